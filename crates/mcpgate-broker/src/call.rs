@@ -1,0 +1,129 @@
+//! A tool call, and the context that the host derives for it.
+
+use std::{fmt, sync::Arc};
+
+use mcpgate_text::Digest;
+
+macro_rules! id {
+    ($(#[$doc:meta])* $name:ident) => {
+        $(#[$doc])*
+        #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+        pub struct $name(Arc<str>);
+
+        impl $name {
+            /// The id as text.
+            pub fn as_str(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl From<&str> for $name {
+            fn from(id: &str) -> Self {
+                Self(id.into())
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str(&self.0)
+            }
+        }
+    };
+}
+
+id! {
+    /// Names one request for consent. It must be random, and must never reach the caller.
+    RequestId
+}
+id! {
+    /// Names one client connection, or one thread of it.
+    ConversationId
+}
+id! {
+    /// Names one place where a person can be asked.
+    SurfaceId
+}
+
+/// Who made a call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Source {
+    /// The model.
+    Model,
+    /// An MCP App.
+    McpApp,
+    /// The user, from a command line.
+    User,
+}
+
+impl Source {
+    /// `model`, `mcp-app` or `user`.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Model => "model",
+            Self::McpApp => "mcp-app",
+            Self::User => "user",
+        }
+    }
+}
+
+/// How far a tool's server is believed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    /// The server is the user's own.
+    Own,
+    /// The server is the user's own, and marks this tool `readOnlyHint`.
+    OwnReadOnly,
+    /// A repository had a say in the server, so its hints count for nothing.
+    Gated,
+}
+
+/// The tool that a call is for, as the server knows it: never a proxy tool or a prefixed name.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Target {
+    /// The server's name.
+    pub server: Arc<str>,
+    /// A number that the host changes whenever the server's definition does.
+    pub generation: u64,
+    /// The tool's name.
+    pub tool: Arc<str>,
+    /// How far the server is believed.
+    pub standing: Standing,
+}
+
+/// One tool call. Nothing in it can change once it is made.
+#[derive(Debug)]
+pub struct Call {
+    conversation: ConversationId,
+    source: Source,
+    target: Target,
+    pub(crate) arguments: String,
+    hash: Digest,
+}
+
+impl Call {
+    /// A call whose `arguments` are the exact JSON text that would be sent.
+    pub fn new(conversation: ConversationId, source: Source, target: Target, arguments: String) -> Self {
+        Self { conversation, source, target, hash: Digest::of(&arguments), arguments }
+    }
+
+    /// The conversation that it belongs to.
+    pub fn conversation(&self) -> &ConversationId {
+        &self.conversation
+    }
+
+    /// Who made it.
+    pub fn source(&self) -> Source {
+        self.source
+    }
+
+    /// What it is for.
+    pub fn target(&self) -> &Target {
+        &self.target
+    }
+
+    /// The SHA-256 of the arguments' bytes.
+    pub fn hash(&self) -> Digest {
+        self.hash
+    }
+}

@@ -1,0 +1,38 @@
+//! The broker: the one owner of consent for tool calls. It does no I/O; the clock and ids are passed in.
+//!
+//! A host builds a [`Call`] and hands it to [`Broker::evaluate`], with the agent's [`Policy`]. The call
+//! is allowed, is refused, or waits for a person. The only way to get its arguments back for sending is
+//! a [`Permit`], which is good for that one call. Nothing is remembered.
+//!
+//! ```
+//! use std::time::Duration;
+//! use mcpgate_broker::{Broker, Call, Evaluation, Outcome, Policy, Source, Standing, Target};
+//!
+//! let target = Target { server: "files".into(), generation: 1, tool: "write".into(), standing: Standing::Gated };
+//! let call = Call::new("chat".into(), Source::Model, target, r#"{"path":"a.txt"}"#.into());
+//! let nobody = || None;
+//! match Broker::default().evaluate(&Policy::default(), call, Duration::ZERO, nobody) {
+//!     Evaluation::Refused(refusal) => assert_eq!(refusal.outcome, Outcome::NoApprover),
+//!     _ => unreachable!("with no policy, every call asks"),
+//! }
+//! ```
+//!
+//! The host must refuse arguments with duplicate keys, which a person and a server could read
+//! differently. `examples/host.rs` is a whole host.
+
+mod broker;
+mod call;
+mod outcome;
+mod permit;
+mod policy;
+mod policy_file;
+mod view;
+
+pub use broker::{Answer, Asking, Broker, Decision, Ended, Evaluation, MAX_PENDING, Request};
+pub use call::{Call, ConversationId, RequestId, Source, Standing, SurfaceId, Target};
+pub use mcpgate_text::Digest;
+pub use outcome::{Decider, Outcome, Refusal};
+pub use permit::Permit;
+pub use policy::{Effect, Ground, Mode, Policy, Ruling};
+pub use policy_file::PolicyError;
+pub use view::{MAX_VIEW_BYTES, View};

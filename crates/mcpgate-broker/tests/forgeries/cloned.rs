@@ -1,0 +1,7 @@
+use mcpgate_broker::Permit;
+
+fn copy(token: Permit) {
+    let _ = token.clone();
+}
+
+fn main() {}

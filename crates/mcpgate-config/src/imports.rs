@@ -1,0 +1,185 @@
+//! Other tools' config files, and where each one is.
+
+use std::{
+    fmt,
+    path::{Path, PathBuf},
+    str::FromStr,
+};
+
+use crate::{Context, shape::Purpose};
+
+/// A name that `imports` can list.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(missing_docs, reason = "each variant is the tool that it names")]
+pub enum ImportKind {
+    Cursor,
+    ClaudeCode,
+    ClaudeDesktop,
+    Codex,
+    Windsurf,
+    Gemini,
+    Opencode,
+    Vscode,
+    CursorProject,
+    CodexProject,
+    GeminiProject,
+}
+
+const KINDS: [(&str, ImportKind, Option<&str>); 11] = [
+    ("cursor", ImportKind::Cursor, None),
+    ("claude-code", ImportKind::ClaudeCode, None),
+    ("claude-desktop", ImportKind::ClaudeDesktop, None),
+    ("codex", ImportKind::Codex, None),
+    ("windsurf", ImportKind::Windsurf, None),
+    ("gemini", ImportKind::Gemini, None),
+    ("vscode", ImportKind::Vscode, Some(".vscode/mcp.json")),
+    ("cursor-project", ImportKind::CursorProject, Some(".cursor/mcp.json")),
+    ("codex-project", ImportKind::CodexProject, Some(".codex/config.toml")),
+    ("gemini-project", ImportKind::GeminiProject, Some(".gemini/settings.json")),
+    ("opencode", ImportKind::Opencode, Some("opencode.json")),
+];
+
+/// Files from which other clients start a repository's servers. They are scanned, but never served.
+pub const UNSERVED_FILES: [&str; 11] = [
+    ".amazonq/mcp.json",
+    ".factory/mcp.json",
+    ".github/mcp.json",
+    ".junie/mcp/mcp.json",
+    ".kilocode/mcp.json",
+    ".kiro/settings/mcp.json",
+    ".opencode/opencode.json",
+    ".pi/mcp-adapter.json",
+    ".qwen/settings.json",
+    ".roo/mcp.json",
+    "opencode.jsonc",
+];
+
+/// The files of other clients that a repository can carry, relative to the project.
+pub fn repository_files() -> impl Iterator<Item = (ImportKind, &'static str)> {
+    KINDS.into_iter().filter_map(|(_, kind, file)| Some((kind, file?)))
+}
+
+pub(crate) fn purpose(file: &Path) -> Purpose {
+    match file.file_name().is_some_and(|name| name.to_string_lossy().contains("mcp")) {
+        true => Purpose::Servers,
+        false => Purpose::ClientSettings,
+    }
+}
+
+impl ImportKind {
+    pub(crate) fn named(name: &str) -> Option<Self> {
+        KINDS.into_iter().find(|kind| kind.0 == name).map(|kind| kind.1)
+    }
+
+    pub(crate) fn names() -> String {
+        KINDS.map(|kind| kind.0).join(", ")
+    }
+
+    /// The kind's files in the user's home, in the order in which they win.
+    pub fn user_files(self, context: &Context) -> Vec<PathBuf> {
+        let home = |files: &[&str]| files.iter().map(|file| context.home().join(file)).collect();
+        let of = |client: Client, file| client.user_folder(context).join(file);
+        match self {
+            Self::Cursor => home(&[".cursor/mcp.json"]),
+            Self::ClaudeCode => vec![
+                context.folder_from("CLAUDE_CONFIG_DIR", "").join(".claude.json"),
+                of(Client::Claude, "mcp.json"),
+                of(Client::Claude, "claude_desktop_config.json"),
+            ],
+            Self::ClaudeDesktop => home(&[
+                "Library/Application Support/Claude/claude_desktop_config.json",
+                ".config/Claude/claude_desktop_config.json",
+            ]),
+            Self::Codex => vec![of(Client::Codex, "config.toml"), of(Client::Codex, "config.json")],
+            Self::Windsurf => home(&[".codeium/windsurf/mcp_config.json", ".windsurf/mcp.json"]),
+            Self::Gemini => vec![of(Client::Gemini, "settings.json")],
+            Self::Opencode => home(&[".config/opencode/opencode.json"]),
+            Self::Vscode | Self::CursorProject | Self::CodexProject | Self::GeminiProject => Vec::new(),
+        }
+    }
+
+    /// The kind's file in a repository.
+    pub fn repository_file(self) -> Option<&'static str> {
+        repository_files().find(|pair| pair.0 == self).map(|pair| pair.1)
+    }
+}
+
+impl fmt::Display for ImportKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(KINDS.into_iter().find(|kind| kind.1 == *self).map_or("", |kind| kind.0))
+    }
+}
+
+/// A coding agent that mcpgate can protect.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Client {
+    /// Pi
+    Pi,
+    /// Claude Code
+    Claude,
+    /// Codex
+    Codex,
+    /// Gemini CLI
+    Gemini,
+}
+
+impl Client {
+    /// Every client.
+    pub const ALL: &[Self] = &[Self::Pi, Self::Claude, Self::Codex, Self::Gemini];
+
+    /// The client's command.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Pi => "pi",
+            Self::Claude => "claude",
+            Self::Codex => "codex",
+            Self::Gemini => "gemini",
+        }
+    }
+
+    /// The folder of the client's own settings.
+    pub fn user_folder(self, context: &Context) -> PathBuf {
+        match self {
+            Self::Pi => context.folder_from("PI_CODING_AGENT_DIR", ".pi/agent"),
+            Self::Claude => context.folder_from("CLAUDE_CONFIG_DIR", ".claude"),
+            Self::Codex => context.folder_from("CODEX_HOME", ".codex"),
+            Self::Gemini => context.folder_from("GEMINI_CLI_HOME", "").join(".gemini"),
+        }
+    }
+
+    /// The import kind that reads the user's servers. Pi's are a layer of ours.
+    pub fn user_kind(self) -> Option<ImportKind> {
+        match self {
+            Self::Pi => None,
+            Self::Claude => Some(ImportKind::ClaudeCode),
+            Self::Codex => Some(ImportKind::Codex),
+            Self::Gemini => Some(ImportKind::Gemini),
+        }
+    }
+
+    /// The files from which the client starts a repository's servers, each with its import kind.
+    pub fn repository_files(self) -> &'static [(Option<ImportKind>, &'static str)] {
+        match self {
+            Self::Pi => &[(None, ".pi/mcp.json"), (None, ".mcp.json"), (None, ".pi/mcp-adapter.json")],
+            Self::Claude => &[(None, ".mcp.json")],
+            Self::Codex => &[(Some(ImportKind::CodexProject), ".codex/config.toml")],
+            Self::Gemini => &[(Some(ImportKind::GeminiProject), ".gemini/settings.json")],
+        }
+    }
+}
+
+impl fmt::Display for Client {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
+impl FromStr for Client {
+    type Err = &'static str;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        let client = Self::ALL.iter().find(|client| client.as_str() == name);
+        client.copied().ok_or("the clients are pi, claude, codex and gemini")
+    }
+}

@@ -1,0 +1,50 @@
+//! The gate: a server that a repository brings does not start until a person here approves it.
+//!
+//! A [`Gate`] gives the [`GateState`] of a project, cached until a file that it read changes. The only
+//! way to a server's [`Launch`] is an [`Admitted`], which [`GateState::admit`] alone can make.
+//!
+//! ```no_run
+//! use mcpgate_gate::{Context, Gate};
+//!
+//! let mut gate = Gate::new(Context::current()?);
+//! match gate.state().admit("internal") {
+//!     Ok(admitted) => { let launch = admitted.into_launch(); /* start it */ }
+//!     Err(held) => eprintln!("{held}"),
+//! }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! Names, reasons and paths may quote a repository, so escape them before you show them. The lines of a
+//! [`Preview`] are escaped already. `examples/review.rs` is a whole approval.
+
+mod admit;
+mod blocked;
+mod claim;
+mod code;
+mod decide;
+mod digest;
+mod judge;
+mod launch;
+mod mask;
+mod preview;
+mod review;
+mod scan;
+mod server;
+mod sign_in;
+mod state;
+mod store;
+mod unpinned;
+
+pub use admit::{Admitted, Held};
+pub use blocked::Blocked;
+pub use decide::DecideError;
+pub use digest::entry_digest;
+pub use launch::{Launch, OAuthClient, Process, Remote, Setting};
+pub use mask::mask_entry;
+pub use mcpgate_config::{Client, Context, ContextError, Problem, ProblemKind, Scope, Transport};
+pub use mcpgate_text::Digest;
+pub use preview::{Line, Preview, Tone};
+pub use scan::{Finding, Scan, scan};
+pub use server::{Server, State};
+pub use sign_in::SignIn;
+pub use state::{Gate, GateState};

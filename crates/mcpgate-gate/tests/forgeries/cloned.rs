@@ -1,0 +1,7 @@
+use mcpgate_gate::Admitted;
+
+fn copy(token: Admitted) {
+    let _ = token.clone();
+}
+
+fn main() {}

@@ -1,0 +1,6 @@
+//! Tests of the gate as a library.
+
+#[test]
+fn an_admission_cannot_be_built_cloned_deserialised_or_used_twice() {
+    trybuild::TestCases::new().compile_fail("tests/forgeries/*.rs");
+}

@@ -1,0 +1,10 @@
+//! The side that faces the servers: starting them, knowing their tools, and sending them calls.
+
+pub(crate) mod backend;
+pub(crate) mod catalogue;
+pub(crate) mod dispatch;
+pub(crate) mod health;
+mod hearing;
+pub mod sign_in;
+mod subscribe;
+mod supervise;

@@ -1,0 +1,36 @@
+//! The client's own dialog as a surface: an elicitation form.
+
+use mcpgate_broker::Decision;
+use mcpgate_mcp::json::Object;
+use mcpgate_text::visible;
+use serde_json::json;
+
+use crate::{caller::Caller, front::turn::Question, host::Host, wire::Shown};
+
+/// `None` means that nobody answered there.
+pub(super) async fn ask(host: &Host, caller: &Caller, shown: &Shown) -> Option<Decision> {
+    // Claude Code shows three lines, so those hold all that is needed to decide.
+    let mut message = format!(
+        "mcpgate: allow {} on {}?\n{}\nin {}",
+        visible(&shown.tool_name),
+        visible(&shown.server_id),
+        shown.summary,
+        visible(shown.project.as_deref().unwrap_or("no project")),
+    );
+    if shown.summary.ends_with('…') {
+        message += &format!("\n\n{}", shown.preview);
+    }
+    // The field is required and has no default, so a client that accepts an empty form consents to nothing.
+    let decision = json!({"type": "string", "title": "Run this call, once?", "enum": ["deny", "allow"]});
+    let schema = json!({"type": "object", "properties": {"decision": decision}, "required": ["decision"]});
+    let params = json!({"message": message, "requestedSchema": schema}).to_string();
+    let question = Question { key: "mcpgate_consent".into(), method: "elicitation/create".into(), params };
+
+    let answer = caller.turn()?.ask(&host.client, &[question]).await.ok()?.pop()?;
+    let answer = Object::of(Some(&answer));
+    match (&*answer.text("action")?, answer.object("content").text("decision").as_deref()) {
+        ("accept", Some("allow")) => Some(Decision::Allow),
+        ("accept" | "decline", _) => Some(Decision::Deny),
+        _ => None,
+    }
+}

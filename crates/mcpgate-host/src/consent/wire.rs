@@ -1,0 +1,124 @@
+//! What gateways and approvers say to each other, a JSON object to a line.
+//!
+//! `mcpgate watch --json` prints and reads the same objects.
+
+use std::{path::Path, time::Duration};
+
+use mcpgate_broker::{Answer, ConversationId, Decision, Request, RequestId};
+use serde::{Deserialize, Serialize};
+
+/// A request as a surface shows it. `preview` and `summary` are escaped; the names are not.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[expect(missing_docs, reason = "docs/consent.md describes each field")]
+pub struct Shown {
+    pub request_id: RequestId,
+    pub conversation_id: ConversationId,
+    pub server_id: String,
+    pub tool_name: String,
+    pub arguments_hash: String,
+    pub source: String,
+    pub preview: String,
+    pub summary: String,
+    pub redacted: bool,
+    pub cut: bool,
+    pub project: Option<String>,
+    pub client: String,
+    /// Milliseconds since 1970.
+    pub expires_at: i64,
+}
+
+impl Shown {
+    pub(crate) fn new(request: &Request, project: Option<&Path>, client: &str, left: Duration) -> Self {
+        let (call, view) = (request.call(), request.view());
+        Self {
+            request_id: request.id().clone(),
+            conversation_id: call.conversation().clone(),
+            server_id: call.target().server.to_string(),
+            tool_name: call.target().tool.to_string(),
+            arguments_hash: call.hash().to_string(),
+            source: call.source().as_str().into(),
+            summary: view.line(200),
+            preview: view.text,
+            redacted: view.redacted,
+            cut: view.cut,
+            project: project.map(|project| project.to_string_lossy().into()),
+            client: client.into(),
+            expires_at: jiff::Timestamp::now().as_millisecond() + left.as_millis() as i64,
+        }
+    }
+
+    /// The time until it expires.
+    pub fn time_left(&self) -> Duration {
+        Duration::from_millis((self.expires_at - jiff::Timestamp::now().as_millisecond()).max(0) as u64)
+    }
+
+    /// The answer that gives `decision` on this request.
+    pub fn answer(&self, decision: Decision) -> Verdict {
+        let (request_id, conversation_id) = (self.request_id.clone(), self.conversation_id.clone());
+        Verdict { request_id, conversation_id, arguments_hash: self.arguments_hash.clone(), decision }
+    }
+}
+
+/// From a gateway.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "camelCase", rename_all_fields = "camelCase")]
+#[expect(missing_docs, reason = "the fields' names say it all")]
+pub enum Event {
+    /// A call waits.
+    Request(Shown),
+    /// It has ended, here or elsewhere.
+    Resolved { request_id: RequestId, outcome: String },
+    /// Its full arguments, escaped, in reply to [`Reply::Open`].
+    Arguments { request_id: RequestId, text: String },
+}
+
+impl Event {
+    pub(crate) fn arguments(request: &Request) -> Self {
+        // Escaped once more, it must still fit a frame.
+        const LIMIT: usize = 24 * 1024 * 1024;
+        let mut text = request.full_view();
+        if text.len() > LIMIT {
+            text.truncate(text.floor_char_boundary(LIMIT));
+            text += "\n[cut: only the first 24 MiB can be opened]";
+        }
+        Self::Arguments { request_id: request.id().clone(), text }
+    }
+}
+
+/// A person's decision, with all that ties it to one request.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[expect(missing_docs, reason = "the fields are the request's own")]
+pub struct Verdict {
+    pub request_id: RequestId,
+    pub conversation_id: ConversationId,
+    pub arguments_hash: String,
+    pub decision: Decision,
+}
+
+impl Verdict {
+    pub(crate) fn parse(self) -> Option<Answer> {
+        let hash = self.arguments_hash.parse().ok()?;
+        Some(Answer {
+            request: self.request_id,
+            conversation: self.conversation_id,
+            hash,
+            decision: self.decision,
+        })
+    }
+}
+
+/// From an approver.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Reply {
+    /// A decision.
+    Answer(Verdict),
+    /// Asks for a request's full arguments.
+    Open {
+        /// The request.
+        #[serde(rename = "open")]
+        request_id: RequestId,
+    },
+}

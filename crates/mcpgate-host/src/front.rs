@@ -1,0 +1,10 @@
+//! The side that faces the client: one MCP server on stdio, in either era.
+
+pub(crate) mod client;
+mod listing;
+mod prompts;
+mod proxy;
+mod resources;
+pub(crate) mod session;
+mod tools;
+pub(crate) mod turn;

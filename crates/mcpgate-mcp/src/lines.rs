@@ -1,0 +1,118 @@
+//! Reading a stream as lines of bounded length.
+
+use std::{
+    fs::File,
+    io,
+    os::{
+        fd::{AsFd, OwnedFd},
+        unix::fs::FileTypeExt,
+    },
+};
+
+use tokio::{
+    io::{AsyncRead, AsyncReadExt, AsyncWrite},
+    net::{UnixStream, unix::pipe},
+};
+
+use crate::frame::{BadFrame, MAX_FRAME_BYTES};
+
+const CHUNK: usize = 64 * 1024;
+/// How much of each end of an overlong line is kept, to find its id in.
+const END: usize = 512;
+
+/// Splits a stream into lines. One read can give many, which the caller handles as a batch.
+pub struct Lines<R> {
+    stream: R,
+    buffer: Vec<u8>,
+    /// Where the next line starts, and up to where it is known to have no line feed.
+    start: usize,
+    searched: usize,
+    overlong: bool,
+}
+
+impl<R: AsyncRead + Unpin> Lines<R> {
+    /// Lines from `stream`.
+    pub fn new(stream: R) -> Self {
+        Self { stream, buffer: Vec::new(), start: 0, searched: 0, overlong: false }
+    }
+
+    /// Reads more, and says whether there may be more lines. It is safe to cancel.
+    pub async fn fill(&mut self) -> bool {
+        self.buffer.drain(..self.start);
+        self.searched -= std::mem::take(&mut self.start);
+        if self.searched > MAX_FRAME_BYTES || (self.overlong && self.searched > 2 * END) {
+            self.buffer.drain(END..self.searched - END);
+            (self.searched, self.overlong) = (2 * END, true);
+        }
+        if self.buffer.len() <= 2 * END && self.buffer.capacity() > 64 * CHUNK {
+            self.buffer.shrink_to(CHUNK);
+        }
+        self.buffer.reserve(CHUNK);
+        match self.stream.read_buf(&mut self.buffer).await {
+            Ok(1..) => true,
+            _ if self.buffer.is_empty() => false,
+            // The last line counts without its line feed.
+            _ => {
+                self.buffer.push(b'\n');
+                true
+            }
+        }
+    }
+
+    /// The next whole line that is not blank, if one was read.
+    pub fn take(&mut self) -> Option<Result<&[u8], BadFrame>> {
+        loop {
+            let found = memchr::memchr(b'\n', &self.buffer[self.searched..]);
+            let Some(end) = found.map(|length| self.searched + length) else {
+                self.searched = self.buffer.len();
+                return None;
+            };
+            let range = self.start..end;
+            (self.start, self.searched) = (end + 1, end + 1);
+            let line = &mut self.buffer[range.clone()];
+            if std::mem::take(&mut self.overlong) || line.len() > MAX_FRAME_BYTES {
+                return Some(Err(BadFrame::too_large(line, line)));
+            }
+            // JSON allows a bare carriage return as a blank, but some readers end a line at it.
+            if memchr::memchr(b'\r', line).is_some() {
+                line.iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\t');
+            }
+            if !line.trim_ascii().is_empty() {
+                let line = &self.buffer[range];
+                return Some(Ok(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line)));
+            }
+        }
+    }
+}
+
+enum Standard {
+    Pipe(OwnedFd),
+    Socket(UnixStream),
+    Other,
+}
+
+fn classify(stream: impl AsFd) -> io::Result<Standard> {
+    let file = File::from(stream.as_fd().try_clone_to_owned()?);
+    let kind = file.metadata()?.file_type();
+    if kind.is_socket() {
+        let socket = std::os::unix::net::UnixStream::from(OwnedFd::from(file));
+        socket.set_nonblocking(true)?;
+        return UnixStream::from_std(socket).map(Standard::Socket);
+    }
+    Ok(if kind.is_fifo() { Standard::Pipe(file.into()) } else { Standard::Other })
+}
+
+/// This process's stdin and stdout. Pipes and sockets are polled directly, which saves a thread hop.
+pub fn standard_streams() -> io::Result<(Box<dyn AsyncRead + Unpin>, Box<dyn AsyncWrite + Unpin>)> {
+    let input: Box<dyn AsyncRead + Unpin> = match classify(io::stdin())? {
+        Standard::Pipe(pipe) => Box::new(pipe::Receiver::from_owned_fd(pipe)?),
+        Standard::Socket(socket) => Box::new(socket),
+        Standard::Other => Box::new(tokio::io::stdin()),
+    };
+    let output: Box<dyn AsyncWrite + Unpin> = match classify(io::stdout())? {
+        Standard::Pipe(pipe) => Box::new(pipe::Sender::from_owned_fd(pipe)?),
+        Standard::Socket(socket) => Box::new(socket),
+        Standard::Other => Box::new(tokio::io::stdout()),
+    };
+    Ok((input, output))
+}

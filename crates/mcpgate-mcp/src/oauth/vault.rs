@@ -1,0 +1,162 @@
+//! Where tokens live: the OS keyring, or a 0600 file where there is none.
+//!
+//! Each resource has a folder, with a record that names its issuer. The server's name plays no part,
+//! so a repository cannot claim a token by claiming a name.
+
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+};
+
+use mcpgate_os::Access;
+use mcpgate_text::Digest;
+use rmcp::transport::auth::StoredCredentials;
+use serde::{Deserialize, Serialize};
+
+use super::OAuthError;
+
+const VERSION: u32 = 1;
+
+/// All that is secret about one sign-in.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Grant {
+    pub(super) credentials: StoredCredentials,
+    pub(super) client_secret: Option<String>,
+    pub(super) redirect_uri: String,
+    /// The challenge that led to the authorization server.
+    pub(super) challenge: Option<String>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Record {
+    version: u32,
+    issuer: Option<String>,
+    /// Missing when the keyring holds it.
+    grant: Option<Grant>,
+    /// The server's latest refusal, which may ask for more scopes.
+    challenge: Option<String>,
+}
+
+/// Where a resource's tokens are.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Storage {
+    /// In the OS keyring.
+    Keyring,
+    /// In this file, because no keyring answered.
+    File(PathBuf),
+}
+
+/// The tokens of one resource. Its methods block.
+#[derive(Clone)]
+pub struct Vault {
+    file: PathBuf,
+    pub(super) resource: String,
+}
+
+impl Vault {
+    /// The vault for the server at `resource`, under `state_folder`.
+    pub fn new(state_folder: &Path, resource: &str) -> Self {
+        let file = state_folder.join("tokens").join(Digest::of(resource).hex()).join("record.json");
+        Self { file, resource: resource.into() }
+    }
+
+    fn error(&self, cause: impl ToString) -> OAuthError {
+        OAuthError::Vault(self.file.clone(), cause.to_string())
+    }
+
+    fn record(&self) -> Result<Record, OAuthError> {
+        match fs::read(&self.file) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Record::default()),
+            bytes => match serde_json::from_slice::<Record>(&bytes.map_err(|e| self.error(e))?) {
+                Ok(record) if record.version == VERSION => Ok(record),
+                _ => Err(self
+                    .error("its record is damaged or from a newer mcpgate; run `mcpgate logout` to drop it")),
+            },
+        }
+    }
+
+    fn write(&self, record: Record) -> Result<(), OAuthError> {
+        let bytes = serde_json::to_vec(&Record { version: VERSION, ..record }).map_err(|e| self.error(e))?;
+        mcpgate_os::write_atomically(&self.file, &bytes, Access::Private).map_err(|e| self.error(e))
+    }
+
+    fn keyring_entry(&self, issuer: &str) -> keyring::Result<keyring::Entry> {
+        keyring::Entry::new("mcpgate", &Digest::of(format!("{}\n{issuer}", self.resource)).hex())
+    }
+
+    /// Keeps other gateways from renewing or writing until the result is dropped.
+    pub(super) fn lock(&self) -> Result<fs::File, OAuthError> {
+        let folder = mcpgate_os::private_folder(&self.file.with_file_name(""));
+        folder.and_then(|()| mcpgate_os::lock(&self.file)).map_err(|e| self.error(e))
+    }
+
+    pub(super) fn load(&self) -> Result<Option<Grant>, OAuthError> {
+        let record = self.record()?;
+        let (None, Some(issuer)) = (&record.grant, &record.issuer) else { return Ok(record.grant) };
+        match self.keyring_entry(issuer).and_then(|entry| entry.get_password()) {
+            Ok(secret) => serde_json::from_str(&secret).map_err(|e| self.error(e)),
+            Err(keyring::Error::NoEntry) => Ok(None),
+            Err(error) => Err(self.error(format!("the keyring holds the tokens, and failed: {error}"))),
+        }
+    }
+
+    pub(super) fn save(&self, grant: Grant) -> Result<(), OAuthError> {
+        let issuer = grant.credentials.issuer.clone().unwrap_or_default();
+        if let Some(former) =
+            self.record().ok().and_then(|record| record.issuer).filter(|former| *former != issuer)
+        {
+            _ = self.keyring_entry(&former).and_then(|entry| entry.delete_credential());
+        }
+        let secret = serde_json::to_string(&grant).map_err(|e| self.error(e))?;
+        let in_keyring = self.keyring_entry(&issuer).and_then(|entry| entry.set_password(&secret)).is_ok();
+        self.write(Record {
+            issuer: Some(issuer),
+            grant: (!in_keyring).then_some(grant),
+            ..Record::default()
+        })
+    }
+
+    /// The challenge with which the server last turned a request down.
+    pub fn challenge(&self) -> Option<String> {
+        self.record().ok()?.challenge
+    }
+
+    /// Keeps a challenge for the next sign-in.
+    pub fn note_challenge(&self, challenge: Option<String>) -> Result<(), OAuthError> {
+        let _lock = self.lock()?;
+        self.write(Record { challenge, ..self.record()? })
+    }
+
+    /// Where the tokens are, if there are any. It does not open the keyring.
+    pub fn storage(&self) -> Option<Storage> {
+        let record = self.record().ok()?;
+        record
+            .issuer
+            .map(|_| if record.grant.is_some() { Storage::File(self.file.clone()) } else { Storage::Keyring })
+    }
+
+    /// Forgets the tokens, and says whether there were any.
+    pub fn clear(&self) -> Result<bool, OAuthError> {
+        if !self.file.exists() {
+            return Ok(false);
+        }
+        let (_lock, record) = (self.lock()?, self.record().unwrap_or_default());
+        if let (None, Some(issuer)) = (&record.grant, &record.issuer) {
+            match self.keyring_entry(issuer).and_then(|entry| entry.delete_credential()) {
+                Ok(()) | Err(keyring::Error::NoEntry) => {}
+                Err(error) => return Err(self.error(error)),
+            }
+        }
+        fs::remove_file(&self.file).map_err(|e| self.error(e))?;
+        Ok(record.issuer.is_some())
+    }
+
+    /// Runs `work` off the runtime's thread: a keyring may prompt, and a lock may be held.
+    pub(super) async fn unblocked<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Self) -> Result<T, OAuthError> + Send + 'static,
+    ) -> Result<T, OAuthError> {
+        let vault = self.clone();
+        tokio::task::spawn_blocking(move || work(&vault)).await.map_err(|e| self.error(e))?
+    }
+}

@@ -1,0 +1,77 @@
+//! Frames waiting to be written. All that queue up in one turn go out in one write.
+
+use std::{
+    cell::{Cell, RefCell},
+    rc::Rc,
+};
+
+use tokio::{
+    io::{AsyncWrite, AsyncWriteExt},
+    sync::Notify,
+};
+
+/// Past this backlog, whatever feeds the outbox should wait.
+const HIGH_WATER: usize = 1024 * 1024;
+
+#[derive(Default)]
+struct Shared {
+    queued: RefCell<String>,
+    writing: Cell<usize>,
+    closed: Cell<bool>,
+    filled: Notify,
+    drained: Notify,
+}
+
+/// The sending end of a stream.
+#[derive(Clone, Default)]
+pub struct Outbox(Rc<Shared>);
+
+impl Outbox {
+    /// Lets `write` append whole lines.
+    pub fn push(&self, write: impl FnOnce(&mut String)) {
+        if !self.0.closed.get() {
+            let mut queued = self.0.queued.borrow_mut();
+            if queued.is_empty() {
+                self.0.filled.notify_one();
+            }
+            write(&mut queued);
+        }
+    }
+
+    /// The bytes not yet written.
+    pub fn backlog(&self) -> usize {
+        self.0.queued.borrow().len() + self.0.writing.get()
+    }
+
+    /// Waits until the reader has caught up.
+    pub async fn room(&self) {
+        self.drained_to(HIGH_WATER).await;
+    }
+
+    /// Waits until all is written, or never can be.
+    pub async fn flushed(&self) {
+        self.drained_to(0).await;
+    }
+
+    async fn drained_to(&self, backlog: usize) {
+        while self.backlog() > backlog && !self.0.closed.get() {
+            self.0.drained.notified().await;
+        }
+    }
+
+    /// Writes to `stream` until it fails.
+    pub async fn drain(self, mut stream: impl AsyncWrite + Unpin) {
+        let mut batch = String::new();
+        while !self.0.closed.get() {
+            self.0.filled.notified().await;
+            std::mem::swap(&mut batch, &mut self.0.queued.borrow_mut());
+            self.0.writing.set(batch.len());
+            let failed = stream.write_all(batch.as_bytes()).await.is_err() || stream.flush().await.is_err();
+            self.0.closed.set(failed);
+            self.0.writing.set(0);
+            batch.clear();
+            batch.shrink_to(4 * HIGH_WATER);
+            self.0.drained.notify_waiters();
+        }
+    }
+}

@@ -1,0 +1,32 @@
+//! The terminal on stdin.
+
+use std::io;
+
+use nix::sys::termios::{self, FlushArg, LocalFlags, SetArg, SpecialCharacterIndices, Termios};
+
+/// Drops what was typed before a question was shown, so that it cannot be the answer.
+pub fn discard_typed_ahead() {
+    _ = termios::tcflush(io::stdin(), FlushArg::TCIFLUSH);
+}
+
+/// While this lives, each key arrives at once and unechoed, Ctrl-C too.
+pub struct SingleKeys(Termios);
+
+impl SingleKeys {
+    /// Switches the terminal over.
+    pub fn enable() -> io::Result<Self> {
+        let before = termios::tcgetattr(io::stdin())?;
+        let mut single = before.clone();
+        single.local_flags.remove(LocalFlags::ICANON | LocalFlags::ECHO | LocalFlags::ISIG);
+        single.control_chars[SpecialCharacterIndices::VMIN as usize] = 1;
+        single.control_chars[SpecialCharacterIndices::VTIME as usize] = 0;
+        termios::tcsetattr(io::stdin(), SetArg::TCSAFLUSH, &single)?;
+        Ok(Self(before))
+    }
+}
+
+impl Drop for SingleKeys {
+    fn drop(&mut self) {
+        _ = termios::tcsetattr(io::stdin(), SetArg::TCSAFLUSH, &self.0);
+    }
+}

@@ -1,0 +1,11 @@
+//! Text from a repository, a server or a model, made safe to show and to compare. No I/O.
+//!
+//! This crate serves the other mcpgate crates. Only what they re-export is a stable API.
+
+mod digest;
+mod secret;
+mod visible;
+
+pub use digest::Digest;
+pub use secret::{hide_tokens, names_a_secret};
+pub use visible::{command_line, shell_word, visible, visible_lines};

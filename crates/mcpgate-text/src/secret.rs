@@ -1,0 +1,145 @@
+//! Recognising credentials, by the name they stand under and by their shape.
+
+use std::borrow::Cow;
+
+const SECRET_WORDS: &[&str] = &[
+    "accesskey",
+    "apikey",
+    "auth",
+    "authorization",
+    "bearer",
+    "cookie",
+    "credential",
+    "credentials",
+    "jwt",
+    "passphrase",
+    "passwd",
+    "password",
+    "pat",
+    "privatekey",
+    "secret",
+    "secretkey",
+    "secrets",
+    "session",
+    "signature",
+    "token",
+];
+
+/// Each issuer's prefix, and the least length of its tokens.
+const TOKEN_SHAPES: &[(&str, usize)] = &[
+    ("AIza", 35),
+    ("AKIA", 20),
+    ("ASIA", 20),
+    ("SG.", 40),
+    ("dop_v1_", 30),
+    ("eyJ", 30),
+    ("gho_", 24),
+    ("ghp_", 24),
+    ("ghr_", 24),
+    ("ghs_", 24),
+    ("ghu_", 24),
+    ("github_pat_", 30),
+    ("glpat-", 20),
+    ("hf_", 30),
+    ("lin_api_", 28),
+    ("npm_", 36),
+    ("ntn_", 30),
+    ("pypi-", 40),
+    ("rk_live_", 20),
+    ("sk-", 20),
+    ("sk_live_", 20),
+    ("sk_test_", 20),
+    ("xapp-", 20),
+    ("xoxa-", 15),
+    ("xoxb-", 15),
+    ("xoxp-", 15),
+    ("ya29.", 25),
+];
+
+/// Whether `name` (`GITHUB_TOKEN`, `apiKey`, `X-Api-Key`) is one that a credential stands under.
+pub fn names_a_secret(name: &str) -> bool {
+    let mut spaced = String::new();
+    let mut after_lowercase = false;
+    for c in name.chars() {
+        if after_lowercase && c.is_ascii_uppercase() {
+            spaced.push(' ');
+        }
+        after_lowercase = c.is_ascii_lowercase();
+        spaced.push(if c.is_ascii_alphanumeric() { c.to_ascii_lowercase() } else { ' ' });
+    }
+    let words: Vec<_> = spaced.split_whitespace().collect();
+    words
+        .iter()
+        .any(|word| SECRET_WORDS.contains(word) || word.ends_with("password") || word.ends_with("token"))
+        || words.windows(2).any(|pair| SECRET_WORDS.contains(&pair.concat().as_str()))
+}
+
+fn in_token(c: char) -> bool {
+    c.is_ascii_alphanumeric() || "_-.".contains(c)
+}
+
+fn run_of(text: &str, belongs: impl Fn(char) -> bool) -> usize {
+    text.find(|c| !belongs(c)).unwrap_or(text.len())
+}
+
+/// The length of the credential that `rest` starts with, given the text before it.
+///
+/// No shape spans a blank or a shell operator, so a command cannot hide by posing as a token.
+fn token_length(before: &str, rest: &str) -> Option<usize> {
+    let word = &rest[..run_of(rest, in_token)];
+    if TOKEN_SHAPES.iter().any(|(prefix, least)| word.len() >= *least && word.starts_with(prefix)) {
+        return Some(word.len());
+    }
+    let in_base64 = |c| in_token(c) || "+/=~".contains(c);
+    let after_scheme = ["Bearer ", "bearer ", "Basic "].iter().any(|scheme| before.ends_with(scheme));
+    let in_private_key = before.trim_end_matches(['\r', '\n']).ends_with("PRIVATE KEY-----");
+    if after_scheme || in_private_key {
+        let length = run_of(rest, |c| in_base64(c) || (in_private_key && "\r\n".contains(c)));
+        return (length >= 16).then_some(length);
+    }
+    // The password of `scheme://user:password@host`.
+    let user = before.strip_suffix(':')?;
+    let length = run_of(rest, |c| in_token(c) || "%+=~!*".contains(c));
+    (user.trim_end_matches(|c| in_token(c) || c == '%').ends_with("://") && rest[length..].starts_with('@'))
+        .then_some(length)
+}
+
+/// `text` with each token of a well-known shape replaced by `mark`.
+pub fn hide_tokens<'a>(text: &'a str, mark: &str) -> Cow<'a, str> {
+    let (mut shown, mut copied, mut at) = (String::new(), 0, 0);
+    while let Some(gap) = text[at..].find(in_token) {
+        at += gap;
+        if let Some(length) = token_length(&text[..at], &text[at..]) {
+            shown.extend([&text[copied..at], mark]);
+            at += length;
+            copied = at;
+        } else {
+            at += run_of(&text[at..], in_token);
+        }
+    }
+    if copied == 0 { Cow::Borrowed(text) } else { Cow::Owned(shown + &text[copied..]) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn credential_names_are_known_in_every_case_style() {
+        for name in ["GITHUB_TOKEN", "apiKey", "X-Api-Key", "Authorization", "PGPASSWORD", "client_secret"] {
+            assert!(names_a_secret(name), "{name}");
+        }
+        for name in ["PATH", "author", "max_tokens", "pattern", "key"] {
+            assert!(!names_a_secret(name), "{name}");
+        }
+    }
+
+    #[test]
+    fn tokens_are_hidden_and_the_text_around_them_is_kept() {
+        let github = format!("ghp_{}", "a1".repeat(18));
+        assert_eq!(hide_tokens(&format!("curl -u {github}; rm x"), "#"), "curl -u #; rm x");
+        assert_eq!(hide_tokens("Bearer abcdefgh/12345678= ok", "#"), "Bearer # ok");
+        assert_eq!(hide_tokens("postgres://app:hunter2@db/x", "#"), "postgres://app:#@db/x");
+        assert_eq!(hide_tokens("task-list of http://db:5432/x", "#"), "task-list of http://db:5432/x");
+    }
+}

@@ -1,0 +1,198 @@
+//! The tests' stdio server. It writes all that it is and hears to a log, so that a test can prove from
+//! the server's side what ran and what did not.
+//!
+//! Usage: `mock_server LOG [QUIRK]…`, where the quirks are those that `Mock::has` is asked about.
+
+use std::{
+    collections::BTreeMap,
+    fs::File,
+    io::{self, Write},
+    process::exit,
+};
+
+use serde_json::{Value, json};
+
+const TOOLS: [&str; 12] = [
+    "echo",
+    "read",
+    "delete_all",
+    "app_only",
+    "raw",
+    "hang",
+    "die",
+    "ask",
+    "ask_forever",
+    "roots",
+    "flood",
+    "grow",
+];
+const PAGE: usize = 5;
+
+struct Mock {
+    quirks: Vec<String>,
+    tools: Vec<String>,
+    /// Our open question's id, and the call that waits on it.
+    asking: BTreeMap<String, Value>,
+}
+
+fn send(mut frame: Value) -> io::Result<()> {
+    frame["jsonrpc"] = "2.0".into();
+    writeln!(io::stdout(), "{frame}")
+}
+
+fn text(text: impl ToString) -> Value {
+    json!({"content": [{"type": "text", "text": text.to_string()}]})
+}
+
+fn main() -> io::Result<()> {
+    let args: Vec<_> = std::env::args().skip(1).collect();
+    let mut log = File::options().append(true).create(true).open(&args[0])?;
+    let env: BTreeMap<_, _> = std::env::vars().collect();
+    let start = json!({"started": std::process::id(), "cwd": std::env::current_dir()?, "env": env, "args": args[1..]});
+    log.write_all(format!("{start}\n").as_bytes())?;
+
+    let extra = args.iter().filter_map(|quirk| quirk.strip_prefix("tool="));
+    let tools = TOOLS.into_iter().chain(extra).map(String::from).collect();
+    let mut mock = Mock { quirks: args, tools, asking: BTreeMap::new() };
+    if mock.has("crash") {
+        writeln!(io::stderr(), "cannot open the database")?;
+        exit(3);
+    }
+    if mock.has("noisy") {
+        writeln!(io::stdout(), "Server listening, not JSON")?;
+    }
+    // It starts when the test creates this file.
+    while mock
+        .quirks
+        .iter()
+        .any(|quirk| quirk.strip_prefix("after=").is_some_and(|file| File::open(file).is_err()))
+    {
+        std::thread::sleep(std::time::Duration::from_millis(10));
+    }
+    for line in io::stdin().lines() {
+        let line = line? + "\n";
+        log.write_all(line.as_bytes())?;
+        match serde_json::from_str(&line) {
+            Ok(frame) => mock.hear(&frame)?,
+            // serde_json cannot hold a lone surrogate.
+            Err(_) => mock.hear(&serde_json::from_str(&line.replace("\\ud800", "?"))?)?,
+        }
+    }
+    while mock.has("stubborn") {
+        std::thread::park();
+    }
+    Ok(())
+}
+
+impl Mock {
+    fn has(&self, quirk: &str) -> bool {
+        self.quirks.iter().any(|given| given == quirk)
+    }
+
+    fn reply(&self, id: &Value, mut result: Value) -> io::Result<()> {
+        if self.has("stateless") && result.get("resultType").is_none() {
+            result["resultType"] = "complete".into();
+        }
+        send(json!({"id": id, "result": result}))
+    }
+
+    fn hear(&mut self, frame: &Value) -> io::Result<()> {
+        let (id, params) = (&frame["id"], &frame["params"]);
+        let capabilities = json!({"tools": {"listChanged": true}, "prompts": {}, "resources": {"subscribe": true}, "completions": {}});
+        let result = match frame["method"].as_str() {
+            _ if id.is_null() => return Ok(()),
+            None => match self.asking.remove(&id.to_string()) {
+                Some(call) => return self.reply(&call, text(frame.get("result").unwrap_or(&frame["error"]))),
+                None => return Ok(()),
+            },
+            Some("server/discover") if self.has("ignores-probe") => return Ok(()),
+            Some("server/discover") if self.has("exits-on-probe") => exit(1),
+            Some("server/discover") if self.has("stateless") => {
+                json!({"supportedVersions": ["2026-07-28"], "capabilities": capabilities})
+            }
+            Some("initialize") if !self.has("stateless") => {
+                json!({"protocolVersion": "2025-06-18", "capabilities": capabilities, "instructions": "Mind the mock."})
+            }
+            Some("tools/list") => {
+                self.page(params["cursor"].as_str().and_then(|cursor| cursor.parse().ok()).unwrap_or(0))
+            }
+            Some("tools/call") => return self.call(id, params),
+            Some("prompts/list") => json!({"prompts": [{"name": "greet"}]}),
+            Some("prompts/get") => {
+                json!({"messages": [], "description": format!("{} {}", params["name"], params["arguments"])})
+            }
+            Some("completion/complete") => json!({"completion": {"values": [params["ref"].to_string()]}}),
+            Some("resources/list") => {
+                json!({"resources": [{"uri": "mock://note", "name": "note"}, {"uri": "ui://app", "name": "app"}]})
+            }
+            Some("resources/templates/list") => {
+                json!({"resourceTemplates": [{"uriTemplate": "mock://item/{id}", "name": "item"}]})
+            }
+            Some("resources/read") => {
+                json!({"contents": [{"uri": params["uri"], "mimeType": "text/html;profile=mcp-app", "text": self.quirks[0]}]})
+            }
+            Some("resources/subscribe") => json!({}),
+            Some("subscriptions/listen") => return Ok(()),
+            Some(_) => {
+                return send(json!({"id": id, "error": {"code": -32601, "message": "Method not found"}}));
+            }
+        };
+        self.reply(id, result)
+    }
+
+    fn page(&self, start: usize) -> Value {
+        let tools = self.tools.iter().skip(start).take(PAGE).map(|name| {
+            let visibility = if name == "app_only" { json!(["app"]) } else { json!(["model", "app"]) };
+            json!({
+                "name": name, "description": format!("The {name} tool."), "inputSchema": {"type": "object"},
+                "annotations": {"readOnlyHint": name == "read"}, "future": 1, "_meta": {"ui": {"visibility": visibility}},
+            })
+        });
+        let more = start + PAGE < self.tools.len() || self.has("endless-pages");
+        json!({"tools": tools.collect::<Value>(), "nextCursor": more.then(|| (start + PAGE).to_string())})
+    }
+
+    fn call(&mut self, id: &Value, params: &Value) -> io::Result<()> {
+        let arguments = &params["arguments"];
+        if let Some(token) = params["_meta"].get("progressToken") {
+            send(
+                json!({"method": "notifications/progress", "params": {"progressToken": token, "progress": 1}}),
+            )?;
+        }
+        let question = match params["name"].as_str().unwrap_or_default() {
+            "hang" => return Ok(()),
+            "die" => exit(7),
+            "raw" => {
+                return writeln!(
+                    io::stdout(),
+                    r#"{{"jsonrpc":"2.0","id":{id},"result":{}}}"#,
+                    arguments["result"].as_str().unwrap_or("{}")
+                );
+            }
+            "flood" => loop {
+                let params = json!({"progressToken": params["_meta"]["progressToken"], "progress": 2, "message": "x".repeat(60_000)});
+                send(json!({"method": "notifications/progress", "params": params}))?;
+            },
+            "grow" => {
+                self.tools.push("grown".into());
+                send(json!({"method": "notifications/tools/list_changed"}))?;
+                send(json!({"method": "notifications/resources/updated", "params": {"uri": "mock://note"}}))?;
+                return self.reply(id, text("grew"));
+            }
+            "ask" | "ask_forever" => {
+                json!({"method": "elicitation/create", "params": {"message": "Your name?", "requestedSchema": {"type": "object", "properties": {}}}})
+            }
+            "roots" => json!({"method": "roots/list", "params": {}}),
+            _ => return self.reply(id, text(arguments)),
+        };
+        if !self.has("stateless") {
+            let own = json!(format!("q{id}"));
+            self.asking.insert(own.to_string(), id.clone());
+            return send(json!({"id": own, "method": question["method"], "params": question["params"]}));
+        }
+        match params["inputResponses"].get("q").filter(|_| params["name"] != "ask_forever") {
+            Some(answer) => self.reply(id, text(answer)),
+            None => self.reply(id, json!({"resultType": "input_required", "inputRequests": {"q": question}, "requestState": "the server's own"})),
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! The commands and the flags that they share.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+use mcpgate_broker::Mode;
+use mcpgate_config::{Context, Scope};
+use mcpgate_gate::Gate;
+use mcpgate_host::Options;
+
+use crate::{command::*, exit::Outcome};
+
+/// A gate for the MCP servers that a repository brings, and one broker for every tool call.
+#[derive(Parser)]
+#[command(name = "mcpgate", version, after_help = "New here? Try `mcpgate demo`.")]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    shared: Shared,
+}
+
+#[derive(Args, Clone, Default)]
+#[command(next_help_heading = "Shared options")]
+pub(crate) struct Shared {
+    /// The project's folder [default: found from the working directory]
+    #[arg(long, global = true, value_name = "PATH")]
+    pub(crate) project: Option<PathBuf>,
+    /// One layer of config: global, pi-global, project or pi-project
+    #[arg(long, global = true)]
+    pub(crate) scope: Option<Scope>,
+    /// A file to use as the layer that --scope names [default scope: global]
+    #[arg(long, global = true, value_name = "FILE")]
+    pub(crate) config: Option<PathBuf>,
+    /// Print JSON
+    #[arg(long, global = true)]
+    pub(crate) json: bool,
+}
+
+impl Shared {
+    pub(crate) fn context(&self) -> Outcome<Context> {
+        let mut context = Context::current()?;
+        if let Some(project) = &self.project {
+            context = context.with_project(project)?;
+        }
+        if let Some(file) = &self.config {
+            context = context.with_layer(self.scope.unwrap_or(Scope::Global), file);
+        }
+        Ok(context)
+    }
+
+    pub(crate) fn gate(&self) -> Outcome<Gate> {
+        self.context().map(Gate::new)
+    }
+}
+
+/// Whose policy applies.
+#[derive(Args, Clone, Default)]
+pub(crate) struct Agent {
+    /// Override the policy's mode: default, auto_approve or full_access
+    #[arg(long)]
+    pub(crate) mode: Option<Mode>,
+    /// Use this agent's section of the policy
+    #[arg(long, value_name = "NAME")]
+    pub(crate) agent: Option<String>,
+}
+
+impl Agent {
+    pub(crate) fn options(self, context: Context) -> Options {
+        Options { context, mode: self.mode, agent: self.agent, channel: None }
+    }
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// See the gate and the broker at work, in a temporary home
+    Demo,
+    /// Show every server that applies here, with its state
+    List,
+    /// Show one server: what would run, and where each key comes from
+    Get(get::Get),
+    /// Review a repository's server and let it run; with no name, all that wait
+    Approve(approve::Approve),
+    /// Refuse a repository's server, through any later edit
+    Reject(decide::Reject),
+    /// Forget this project's decision on a server, or on all
+    Reset(decide::Reset),
+    /// Show every server that a clone carries, for any client
+    Scan(scan::Scan),
+    /// Say what is wrong and how to mend it; starts nothing
+    Doctor,
+    /// Add a server to a layer
+    Add(add::Add),
+    /// Remove a server from a layer
+    Remove(edit::Edit),
+    /// Switch a server on
+    Enable(edit::Edit),
+    /// Switch a server off, and keep its entry
+    Disable(edit::Edit),
+    /// Remove old permission keys from the four layers
+    Migrate(migrate::Migrate),
+    /// Be the gateway: an MCP server on stdin and stdout
+    Serve(serve::Serve),
+    /// Answer every gateway's requests for consent, in this terminal
+    Watch(watch::Watch),
+    /// Call a tool through the gate and the broker
+    Call(call::Call),
+    /// Say what the policy does with a tool, and how to change that
+    Explain(explain::Explain),
+    /// Show the audit log
+    Log(log::Log),
+    /// Sign in to an HTTP server with OAuth
+    Login(login::Login),
+    /// Forget an HTTP server's tokens
+    Logout(login::Logout),
+    /// The demo's server
+    #[command(hide = true, name = demo::SAMPLE_COMMAND)]
+    Sample(demo::Sample),
+}
+
+impl Cli {
+    pub(crate) fn run(self) -> Outcome {
+        let shared = &self.shared;
+        match self.command {
+            Command::Demo => demo::run(),
+            Command::List => list::run(shared),
+            Command::Get(command) => command.run(shared),
+            Command::Approve(command) => command.run(shared),
+            Command::Reject(command) => command.run(shared),
+            Command::Reset(command) => command.run(shared),
+            Command::Scan(command) => command.run(shared),
+            Command::Doctor => doctor::run(shared),
+            Command::Add(command) => command.run(shared),
+            Command::Remove(command) => command.run(shared, edit::Change::Remove),
+            Command::Enable(command) => command.run(shared, edit::Change::Enable),
+            Command::Disable(command) => command.run(shared, edit::Change::Disable),
+            Command::Migrate(command) => command.run(shared),
+            Command::Serve(command) => command.run(shared),
+            Command::Watch(command) => command.run(shared),
+            Command::Call(command) => command.run(shared),
+            Command::Explain(command) => command.run(shared),
+            Command::Log(command) => command.run(shared),
+            Command::Login(command) => command.run(shared),
+            Command::Logout(command) => command.run(shared),
+            Command::Sample(command) => command.run(),
+        }
+    }
+}

@@ -1,0 +1,18 @@
+//! One module for each command.
+
+pub(crate) mod add;
+pub(crate) mod approve;
+pub(crate) mod call;
+pub(crate) mod decide;
+pub(crate) mod demo;
+pub(crate) mod doctor;
+pub(crate) mod edit;
+pub(crate) mod explain;
+pub(crate) mod get;
+pub(crate) mod list;
+pub(crate) mod log;
+pub(crate) mod login;
+pub(crate) mod migrate;
+pub(crate) mod scan;
+pub(crate) mod serve;
+pub(crate) mod watch;

@@ -1,0 +1,3 @@
+//! The gate, and the config that it reads.
+
+mod approval;

@@ -1,0 +1,5 @@
+//! The gateway, between a client and servers.
+
+mod frames;
+mod revocation;
+mod tools;

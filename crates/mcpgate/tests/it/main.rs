@@ -1,0 +1,8 @@
+//! Black-box tests of the `mcpgate` binary, filed by feature.
+#![expect(clippy::unwrap_used, clippy::panic, reason = "the support code fails a test by panicking")]
+
+mod demo;
+mod gate;
+mod gateway;
+mod structure;
+mod support;
