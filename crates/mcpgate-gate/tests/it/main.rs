@@ -1,4 +1,8 @@
 //! Tests of the gate as a library.
+#![expect(clippy::unwrap_used, reason = "the support code fails a test by panicking")]
+
+mod cache;
+mod digest;
 
 #[test]
 fn an_admission_cannot_be_built_cloned_deserialised_or_used_twice() {

@@ -1,3 +1,10 @@
 //! The gate, and the config that it reads.
 
 mod approval;
+mod blocked;
+mod edits;
+mod imports;
+mod reports;
+mod reviews;
+mod shapes;
+mod store;
