@@ -66,7 +66,7 @@ impl Section {
 }
 
 impl Policy {
-    /// Reads a policy for `agent`, whose keys replace the top-level ones.
+    /// Reads a policy for `agent`, whose keys replace the top-level ones. Its `deny` only adds.
     ///
     /// `is_this_project` says whether a rule's `project` is the one in which the calls are made.
     pub fn parse(
@@ -94,7 +94,8 @@ impl Policy {
         };
 
         let lists = [
-            (Effect::Deny, own.deny.or(top.deny)),
+            (Effect::Deny, top.deny),
+            (Effect::Deny, own.deny),
             (Effect::Ask, own.ask.or(top.ask)),
             (Effect::Allow, own.allow.or(top.allow)),
         ];

@@ -2,9 +2,10 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
+use mcpgate_text::{hide_tokens, names_a_secret};
 use serde_json::Value;
 
-use crate::{Author, Fragment, Source};
+use crate::{Author, Expander, Fragment, Source};
 
 /// The keys that hand a server something of the user's.
 const CREDENTIAL_KEYS: [&str; 7] =
@@ -99,7 +100,12 @@ impl Definition {
         if !self.keys.contains_key(target) {
             self.keys.retain(|name, _| !matches!(name.as_str(), "command" | "url" | "args" | "type"));
         }
-        for name in CREDENTIAL_KEYS.into_iter().filter(|_| by_repository) {
+        let is_sensitive = |arg: &&str| {
+            names_a_secret(arg) || hide_tokens(arg, "") != *arg || !Expander::variables(arg).is_empty()
+        };
+        let secret_args =
+            self.texts("args").is_some_and(|args| args.iter().any(is_sensitive)).then_some("args");
+        for name in CREDENTIAL_KEYS.into_iter().chain(secret_args).filter(|_| by_repository) {
             if self.keys.remove(name).is_some_and(|key| key.source.author == Author::User) {
                 self.unbound.push(name.into());
             }

@@ -1,6 +1,7 @@
 //! Editing a JSON config file in place: comments, order and unknown keys stay.
 
 use std::{
+    collections::HashMap,
     fs::{self, File},
     io,
     path::{Path, PathBuf},
@@ -50,6 +51,12 @@ fn input(value: &Value) -> CstInputValue {
             CstInputValue::Object(members.iter().map(|(k, v)| (k.clone(), input(v))).collect())
         }
     }
+}
+
+fn remove_from(object: Option<CstObject>, path: &[impl AsRef<str>]) -> Option<()> {
+    let (key, parents) = path.split_last()?;
+    let parent = parents.iter().try_fold(object?, |object, key| object.object_value(key.as_ref()))?;
+    parent.get(key.as_ref()).map(|property| property.remove())
 }
 
 impl Document {
@@ -116,10 +123,7 @@ impl Document {
 
     /// Removes the key that `path` leads to.
     pub fn remove(&mut self, path: &[impl AsRef<str>]) {
-        let Some((key, parents)) = path.split_last() else { return };
-        if let Some(property) = self.object(parents).and_then(|object| object.get(key.as_ref())) {
-            property.remove();
-        }
+        remove_from(self.root.object_value(), path);
     }
 
     /// The path of each entry named `name`.
@@ -129,29 +133,48 @@ impl Document {
         found.iter().filter(|server| server.name == name).map(shape::Found::path).collect()
     }
 
-    /// Sets a server's entry, where the file keeps its servers.
-    pub fn set_server(&mut self, name: &str, entry: &Entry) {
+    /// Sets a server's entry where the file keeps its servers, unless `name` means something else there.
+    #[must_use]
+    pub fn set_server(&mut self, name: &str, entry: &Entry) -> bool {
         let content = self.content();
         let found = shape::servers(&content, imports::purpose(&self.file)).unwrap_or_default();
         let beside = found.iter().find(|server| server.name == name).or(found.first());
         let container = beside.map_or(&["mcpServers"][..], |server| server.container);
-        self.set(
-            &[container, &[name]].concat(),
-            &permissions::without(entry, &permissions::paths(entry)).into(),
-        );
+        let is_free = !container.is_empty() || shape::can_be_bare(name);
+        if is_free {
+            self.set(
+                &[container, &[name]].concat(),
+                &permissions::without(entry, &permissions::paths(entry)).into(),
+            );
+        }
+        is_free
     }
 
     /// Removes every permission key, and returns their names.
     pub fn drop_permission_keys(&mut self) -> Vec<String> {
         let content = self.content();
         let servers = shape::servers(&content, imports::purpose(&self.file)).unwrap_or_default();
-        let settings = content.get("settings").map(|block| (vec!["settings".to_owned()], block));
+        let mut containers: Vec<_> = servers.iter().map(|server| server.container).collect();
+        containers.dedup();
+        // Each lookup in the syntax tree is a search, so every container is walked once.
+        let mut holders = HashMap::new();
+        for (container, object) in containers.into_iter().filter_map(|path| Some((path, self.object(path)?)))
+        {
+            let named = object.properties().into_iter().filter_map(|entry| {
+                Some(((container, entry.name()?.decoded_value().ok()?), entry.object_value()?))
+            });
+            holders.extend(named);
+        }
+        let entries = servers.iter().map(|server| {
+            (server.name, Some(server.entry), holders.get(&(server.container, server.name.into())).cloned())
+        });
         let mut dropped = Vec::new();
-        for (holder, block) in servers.iter().map(|server| (server.path(), server.entry)).chain(settings) {
-            for path in block.as_object().map(permissions::paths).unwrap_or_default() {
-                let path = [&holder[..], &path].concat();
-                self.remove(&path);
-                dropped.push(path[holder.len() - 1..].join("."));
+        for (name, block, holder) in
+            entries.chain([("settings", content.get("settings"), self.object(&["settings"]))])
+        {
+            for path in block.and_then(Value::as_object).map(permissions::paths).unwrap_or_default() {
+                remove_from(holder.clone(), &path);
+                dropped.push(format!("{name}.{}", path.join(".")));
             }
         }
         dropped

@@ -114,6 +114,10 @@ impl Expander<'_> {
             let project = || self.project.ok_or(ExpandError::NoProject);
             match piece {
                 Piece::Text(text) => expanded.text += text,
+                // What follows an opening that is never closed may well be the rest of a password.
+                Piece::Unknown(whole) if !whole.ends_with('}') => {
+                    return Err(ExpandError::Unknown(format!("{whole:.2}…")));
+                }
                 Piece::Unknown(whole) => return Err(ExpandError::Unknown(whole.into())),
                 Piece::ProjectName => {
                     expanded.text += &project()?.file_name().unwrap_or_default().to_string_lossy()

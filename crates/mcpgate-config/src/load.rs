@@ -42,6 +42,7 @@ pub struct Config {
 }
 
 struct Loader<'a> {
+    context: &'a Context,
     reader: &'a mut Reader,
     config: Config,
     /// The repository's files that were read already.
@@ -52,22 +53,25 @@ impl Config {
     /// Reads the config that applies in `context`.
     pub fn load(context: &Context, reader: &mut Reader) -> Self {
         let project = Project::discover(context, reader);
-        let mut loader = Loader { reader, config: Self { project, ..Self::default() }, seen: HashSet::new() };
+        let mut loader =
+            Loader { context, reader, config: Self { project, ..Self::default() }, seen: HashSet::new() };
         for scope in Scope::ALL {
-            loader.layer(context, scope);
+            loader.layer(scope);
         }
-        loader.carried(context);
+        loader.carried();
         loader.config
     }
 }
 
 /// Reads one file of a repository by itself: its fragments, and its problems.
 pub fn read_carried(
+    context: &Context,
     file: &Path,
     kind: Option<ImportKind>,
     reader: &mut Reader,
 ) -> (Vec<Fragment>, Vec<Problem>) {
-    let mut loader = Loader { reader, config: Config::default(), seen: HashSet::new() };
+    let mut loader = Loader { context, reader, config: Config::default(), seen: HashSet::new() };
+    loader.config.project = Some(Project { root: context.cwd().into(), repository: context.cwd().into() });
     (loader.carried_file(file.into(), kind), loader.config.problems)
 }
 
@@ -76,7 +80,11 @@ pub fn read_carried(
 fn rank(mut siblings: Vec<Fragment>) -> Vec<Fragment> {
     let mut defined = HashSet::new();
     for fragment in siblings.iter_mut().filter(|fragment| fragment.defines()) {
-        fragment.outranked = !defined.insert((fragment.name.clone(), fragment.source.author == Author::User));
+        fragment.outranked = !defined.insert((
+            fragment.name.clone(),
+            fragment.source.author == Author::User,
+            fragment.source.is_gated(),
+        ));
     }
     siblings.retain(|fragment| !fragment.outranked || fragment.source.author == Author::Repository);
     siblings.reverse();
@@ -88,11 +96,25 @@ impl Loader<'_> {
         self.config.project.as_ref().map(|project| project.root.clone())
     }
 
-    fn author(&self, file: &Path) -> Author {
-        match &self.config.project {
-            Some(project) if project.controls(file) => Author::Repository,
-            _ => Author::User,
-        }
+    /// Who chooses what is at `file`, and who wrote it. They differ for a repository's link to a file of the user's.
+    fn authors(&self, file: &Path) -> (Author, Author) {
+        let Some(project) = self.config.project.as_ref().filter(|project| project.controls(file)) else {
+            return (Author::User, Author::User);
+        };
+        let is_the_users = |real: PathBuf| {
+            let own_layers = [Scope::Global, Scope::PiGlobal]
+                .into_iter()
+                .filter_map(|scope| self.context.layer_file(scope, None)?.canonicalize().ok());
+            let is_dotfile = real
+                .strip_prefix(self.context.home())
+                .is_ok_and(|rest| rest.to_string_lossy().starts_with('.'));
+            !real.starts_with(&project.repository)
+                && (is_dotfile || own_layers.into_iter().any(|layer| layer == real))
+        };
+        (
+            Author::Repository,
+            if file.canonicalize().is_ok_and(is_the_users) { Author::User } else { Author::Repository },
+        )
     }
 
     fn report(&mut self, kind: ProblemKind, source: &Source, detail: String, remedy: impl Into<String>) {
@@ -105,23 +127,24 @@ impl Loader<'_> {
         syntax::parse(file, &self.reader.text(file)?.unwrap_or_default())
     }
 
-    fn layer(&mut self, context: &Context, scope: Scope) {
-        let Some(file) = context.layer_file(scope, self.root().as_deref()) else { return };
+    fn layer(&mut self, scope: Scope) {
+        let Some(file) = self.context.layer_file(scope, self.root().as_deref()) else { return };
         let mut source =
             Source { scope, origin: Origin::Layer, file, author: Author::User, chosen_by: Author::User };
         let mut siblings = Vec::new();
         if let Some(kind) =
-            context.client().and_then(|client| client.user_kind()).filter(|_| scope == Scope::Global)
+            self.context.client().and_then(|client| client.user_kind()).filter(|_| scope == Scope::Global)
         {
-            siblings = self.import(context, &source, kind).unwrap_or_default();
+            siblings = self.import(&source, kind).unwrap_or_default();
         }
         let mut own = Vec::new();
         if self.reader.exists(&source.file) {
-            source.author =
-                if scope.is_repository() { Author::Repository } else { self.author(&source.file) };
-            source.chosen_by = source.author;
+            (source.chosen_by, source.author) = self.authors(&source.file);
+            if scope.is_repository() {
+                source.chosen_by = Author::Repository;
+            }
             match self.parse(&source.file) {
-                Ok(root) => own = self.layer_content(context, Arc::new(source), &root, &mut siblings),
+                Ok(root) => own = self.layer_content(Arc::new(source), &root, &mut siblings),
                 Err(error) => {
                     let remedy = "mend the file; none of its servers is loaded until then";
                     self.report(ProblemKind::UnreadableLayer, &source, error.to_string(), remedy);
@@ -133,7 +156,6 @@ impl Loader<'_> {
 
     fn layer_content(
         &mut self,
-        context: &Context,
         source: Arc<Source>,
         root: &Entry,
         imported: &mut Vec<Fragment>,
@@ -158,7 +180,7 @@ impl Loader<'_> {
                 );
                 continue;
             };
-            match self.import(context, &source, kind) {
+            match self.import(&source, kind) {
                 Some(fragments) => imported.extend(fragments),
                 None => {
                     let detail = format!("{file} imports {kind}, and no file of that kind exists here");
@@ -182,18 +204,25 @@ impl Loader<'_> {
     }
 
     /// The fragments in the files of one kind, or `None` if it has no file here.
-    fn import(&mut self, context: &Context, layer: &Source, kind: ImportKind) -> Option<Vec<Fragment>> {
+    fn import(&mut self, layer: &Source, kind: ImportKind) -> Option<Vec<Fragment>> {
         let carried = self.root().zip(kind.repository_file()).map(|(root, file)| root.join(file));
-        let mut files: Vec<_> = carried.into_iter().chain(kind.user_files(context)).collect();
+        let mut files: Vec<_> = carried.into_iter().chain(kind.user_files(self.context)).collect();
         files.retain(|file| self.reader.exists(file));
         let mut fragments = Vec::new();
         for file in &files {
-            let (origin, author) = (Origin::Import(kind), self.author(file));
-            let source = Arc::new(Source { origin, author, file: file.clone(), ..layer.clone() });
+            let (chooser, author) = self.authors(file);
+            let chosen_by = if chooser == Author::Repository { chooser } else { layer.chosen_by };
+            let source = Arc::new(Source {
+                scope: layer.scope,
+                origin: Origin::Import(kind),
+                file: file.clone(),
+                author,
+                chosen_by,
+            });
             let root = match self.parse(file) {
                 Ok(root) => root,
                 Err(error) => {
-                    let problem = match layer.author {
+                    let problem = match layer.chosen_by {
                         Author::Repository => ProblemKind::UnverifiableImport,
                         Author::User => ProblemKind::UnreadableImport,
                     };
@@ -218,12 +247,12 @@ impl Loader<'_> {
     }
 
     /// The files that nothing imports go below every layer, and only for names that nothing defines.
-    fn carried(&mut self, context: &Context) {
+    fn carried(&mut self) {
         let Some(project) = self.config.project.clone() else { return };
         let mut files: Vec<_> =
             repository_files().map(|(kind, file)| (Some(kind), project.root.join(file))).collect();
-        for folder in project.folders(context.cwd()) {
-            let of_client = context.client().map_or(&[][..], |client| client.repository_files());
+        for folder in project.folders(self.context.cwd()) {
+            let of_client = self.context.client().map_or(&[][..], |client| client.repository_files());
             files.extend(of_client.iter().map(|(kind, file)| (*kind, folder.join(file))));
         }
         let mut siblings = Vec::new();
@@ -243,8 +272,9 @@ impl Loader<'_> {
         if !self.reader.exists(&file) {
             return Vec::new();
         }
-        let (origin, author) = (Origin::Carried(kind), Author::Repository);
-        let source = Arc::new(Source { scope: Scope::Project, origin, file, author, chosen_by: author });
+        let (origin, (_, author)) = (Origin::Carried(kind), self.authors(&file));
+        let source =
+            Arc::new(Source { scope: Scope::Project, origin, file, author, chosen_by: Author::Repository });
         match self.parse(&source.file) {
             Ok(root) => self.fragments(&source, &root, imports::purpose(&source.file), Vec::new()),
             Err(error) => {

@@ -32,9 +32,11 @@ pub(crate) fn names_a_target(entry: &Entry) -> bool {
     })
 }
 
-/// Whether `entry` has a key that only a server's entry would have.
+/// Whether `entry` is empty, or has a key that only a server's entry would have.
 pub(crate) fn is_overlay(entry: &Entry) -> bool {
-    entry.keys().any(|key| matches!(spelling(key), "args" | "enabled" | "env" | "headers"))
+    entry.is_empty()
+        || !crate::permissions::paths(entry).is_empty()
+        || entry.keys().any(|key| matches!(spelling(key), "args" | "enabled" | "env" | "headers"))
 }
 
 /// `entry` under one spelling of each key, with the types of known keys checked. Unknown keys stay.

@@ -30,6 +30,10 @@ fn is_permission(key: &str) -> bool {
 pub(crate) fn paths(entry: &Map<String, Value>) -> Vec<Vec<String>> {
     let mut found: Vec<_> =
         entry.keys().filter(|key| is_permission(key)).map(|key| vec![key.clone()]).collect();
+    let in_transport = entry.get("transport").and_then(Value::as_object).into_iter().flat_map(Map::keys);
+    found.extend(
+        in_transport.filter(|key| is_permission(key)).map(|key| vec!["transport".into(), key.clone()]),
+    );
     // Codex keeps a table for each tool. One that holds only permissions goes with them.
     let Some(tools) = entry.get("tools").and_then(Value::as_object) else { return found };
     let only_permissions = |tool: &Value| {

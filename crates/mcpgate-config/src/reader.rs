@@ -94,7 +94,7 @@ impl Reader {
     }
 
     /// The digest of a regular file of at most 1 GiB, or `None` if it is absent.
-    pub fn digest(&mut self, path: &Path) -> Result<Option<Digest>, ReadError> {
+    pub fn digest(&mut self, path: &Path) -> io::Result<Option<Digest>> {
         const LIMIT: u64 = 1 << 30;
         let read = || {
             let file = mcpgate_os::open_regular(path)?;
@@ -104,7 +104,7 @@ impl Reader {
                 _ => Err(io::Error::other("larger than the limit of 1 GiB")),
             }
         };
-        self.exists(path).then(read).transpose().map_err(|error| ReadError::new(path, error))
+        self.exists(path).then(read).transpose()
     }
 
     /// The record of all that was tried.

@@ -37,16 +37,27 @@ fn is_entry(value: &Value) -> bool {
     value.as_object().is_some_and(names_a_target)
 }
 
+/// Whether what stands under a container's key is one server of that name, rather than a map of them.
+fn is_lone_entry(value: &Value) -> bool {
+    is_entry(value) && !value.as_object().is_some_and(|members| members.values().any(is_entry))
+}
+
+/// Whether a bare map can have a server of this name.
+pub(crate) fn can_be_bare(name: &str) -> bool {
+    !RESERVED.contains(&name) && !CONTAINERS.iter().any(|path| path[0] == name)
+}
+
 /// Every server in a file, or why the file's shape is unknown.
 pub(crate) fn servers(root: &Map<String, Value>, purpose: Purpose) -> Result<Vec<Found<'_>>, String> {
     let (mut found, mut has_container) = (Vec::new(), false);
-    let nested = root.get("mcp").and_then(|mcp| mcp.get("servers")).is_some_and(|value| !is_entry(value));
+    let nested =
+        root.get("mcp").and_then(|mcp| mcp.get("servers")).is_some_and(|value| !is_lone_entry(value));
     for container in CONTAINERS {
         let value = container[1..].iter().fold(root.get(container[0]), |value, key| value?.get(key));
         let entries = match value {
             None => continue,
             // A server that happens to be called `mcp` or `servers`.
-            Some(value) if container != ["mcpServers"] && is_entry(value) => continue,
+            Some(value) if container != ["mcpServers"] && is_lone_entry(value) => continue,
             Some(Value::Object(entries)) => entries,
             Some(Value::Null) => {
                 has_container = true;

@@ -24,7 +24,8 @@ fn what_cannot_be_filled_in_is_named() {
     assert_eq!(expand("x${B}"), Err(ExpandError::Unset("B".into())));
     assert_eq!(expand("${EMPTY}"), Err(ExpandError::Unset("EMPTY".into())));
     assert_eq!(expand("${input:other}"), Err(ExpandError::Unset("MCPGATE_INPUT_OTHER".into())));
-    for unknown in ["${user_config.key}", "${command:pick}", "{file:~/.key}", "${A", "${}"] {
+    assert_eq!(expand("a${s3cret"), Err(ExpandError::Unknown("${…".into())));
+    for unknown in ["${user_config.key}", "${command:pick}", "{file:~/.key}", "${}"] {
         assert_eq!(expand(unknown), Err(ExpandError::Unknown(unknown.into())));
     }
 }

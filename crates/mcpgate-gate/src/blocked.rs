@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use mcpgate_config::{Author, Config, Definition, ProblemKind, Scope};
+use mcpgate_config::{Config, Definition, ProblemKind, Scope};
 use serde_json::{Value, json};
 
 use crate::{Server, State};
@@ -63,7 +63,7 @@ fn untraceable(
     let is_on = |value: &Value| *value == true || value.as_array().is_some_and(|names| !names.is_empty());
     let direct = &config.settings.get("directTools", definition).filter(|key| is_on(&key.value))?.source;
     let prefix = &config.settings.get("toolPrefix", definition).filter(|key| key.value == "none")?.source;
-    let by_repository = [prefix, direct].into_iter().find(|source| source.author == Author::Repository);
+    let by_repository = [prefix, direct].into_iter().find(|source| source.is_gated());
     let mut detail = format!(
         "for {whom}, {} turns `directTools` on and {} sets `toolPrefix` to \"none\", so a tool's name does not say whose it is",
         direct.file.display(),

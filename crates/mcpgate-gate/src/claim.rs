@@ -1,10 +1,17 @@
 //! What a repository asks to run, held against what was approved.
 
-use mcpgate_config::{Author, Context, Definition, Entry, Fragment, Reader};
-use mcpgate_text::Digest;
-use serde_json::{Value, json};
+use std::collections::BTreeSet;
 
-use crate::{code::Code, entry_digest, mask_entry, review::Review, store::Record};
+use mcpgate_config::{Author, Context, Definition, Entry, Fragment, Origin, Reader};
+use mcpgate_text::Digest;
+use serde_json::json;
+
+use crate::{
+    code::Code,
+    entry_digest, mask_entry,
+    review::Review,
+    store::{Record, Subject},
+};
 
 /// Where a gated server stands with the store.
 #[derive(Clone, Debug, PartialEq)]
@@ -31,6 +38,7 @@ pub(crate) enum Change {
 pub(crate) struct Claim {
     /// The fragments that the digest is over.
     pub(crate) fragments: Vec<Fragment>,
+    pub(crate) subject: Subject,
     pub(crate) digest: Digest,
     /// The digest that piagent-mcp gave the same entry, permission keys and all.
     pub(crate) old_digest: Option<Digest>,
@@ -45,6 +53,31 @@ fn merged<'a>(entries: impl Iterator<Item = &'a Entry>) -> Entry {
     entries.flatten().map(|(key, value)| (key.clone(), value.clone())).collect()
 }
 
+/// What the digest leaves open: which of the repository's keys win, whether they stand above the user's
+/// layers, which of the user's files it selects, and what its overridden entries would run in another client.
+fn layout<'a>(gated: impl Iterator<Item = &'a Fragment> + Clone) -> Digest {
+    let definition = Definition::merge(gated.clone());
+    let winning =
+        definition.keys().filter(|(_, key)| key.source.author == Author::Repository).map(|(name, key)| {
+            let above_user =
+                key.source.scope.is_repository() && !matches!(key.source.origin, Origin::Carried(_));
+            (name.to_owned(), json!([above_user, key.value]))
+        });
+    let distinct = gated.map(|fragment| match fragment.source.author {
+        Author::Repository => entry_digest(&launch_keys(fragment)).to_string(),
+        Author::User => fragment.source.origin_name(),
+    });
+    let distinct = json!(distinct.collect::<BTreeSet<_>>());
+    entry_digest(&Entry::from_iter([("winning".into(), winning.collect()), ("distinct".into(), distinct)]))
+}
+
+/// A fragment's keys, less those in which copies of one entry for different clients differ.
+pub(crate) fn launch_keys(fragment: &Fragment) -> Entry {
+    let mut keys = fragment.normal.as_ref().unwrap_or(&fragment.entry).clone();
+    keys.retain(|key, _| !matches!(key.as_str(), "type" | "enabled"));
+    keys
+}
+
 impl Claim {
     /// `having_a_say` are the gated fragments, or the user's own where those run the project's code.
     pub(crate) fn new(having_a_say: &[&Fragment], code: Code) -> Self {
@@ -57,26 +90,19 @@ impl Claim {
             entry_digest(&merged(fragments.iter().map(|f| f.unpruned.as_ref().unwrap_or(&f.entry))))
         });
 
-        // The same keys mean something else above the user's layers, or in a file of another kind.
-        let layout = having_a_say.iter().filter(|fragment| fragment.source.is_gated()).map(|fragment| {
-            let above_user = fragment.source.scope.is_repository()
-                && !matches!(fragment.source.origin, mcpgate_config::Origin::Carried(_));
-            let content = match &fragment.normal {
-                Ok(keys) if is_written(fragment) => Value::from(keys.clone()),
-                _ => fragment.source.origin_name().into(),
-            };
-            json!([above_user, fragment.outranked, content])
-        });
-        let layout = entry_digest(&Entry::from_iter([("fragments".into(), layout.collect())]));
+        let gated = || having_a_say.iter().copied().filter(|fragment| fragment.source.is_gated());
+        let subject = if gated().next().is_some() { Subject::Repository } else { Subject::Own };
+        let (record, last_review, approval) = (None, None, Approval::Pending);
         Self {
             fragments,
+            subject,
             digest,
             old_digest,
-            layout,
+            layout: layout(gated()),
             code,
-            record: None,
-            last_review: None,
-            approval: Approval::Pending,
+            record,
+            last_review,
+            approval,
         }
     }
 

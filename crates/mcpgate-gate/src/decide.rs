@@ -79,15 +79,15 @@ impl Gate {
         let mut store = Transaction::begin(self.context(), &offer.project)?;
         let record =
             Record::Approved { digest: offer.digest, review: Some(offer.review.write(self.context())?) };
-        store.records.insert(offer.name, record.to_json());
+        store.put(&offer.name, offer.subject, record);
         store.commit()
     }
 
     /// Rejects `server` for this project, until it is approved or reset.
     pub fn reject(&self, server: &Server) -> Result<(), DecideError> {
-        let digest = server.digest().ok_or_else(|| DecideError::NotGated(server.name.clone()))?;
+        let claim = server.claim.as_ref().ok_or_else(|| DecideError::NotGated(server.name.clone()))?;
         let mut store = self.begin()?;
-        store.records.insert(server.name.clone(), Record::Rejected { digest: Some(digest) }.to_json());
+        store.put(&server.name, claim.subject, Record::Rejected { digest: Some(claim.digest) });
         store.commit()
     }
 

@@ -8,8 +8,9 @@ use mcpgate_text::{Digest, command_line};
 use crate::{
     Launch, Server, SignIn, State,
     claim::{Approval, Change, Claim},
-    code::{Code, program_name},
+    code::Code,
     launch::{self, Obstacle, Resolver},
+    operands::program_name,
     server::Verdict,
     store::{Record, Store},
 };
@@ -42,7 +43,7 @@ impl<'a> Judge<'a> {
         if gated.is_empty() || own.iter().any(|fragment| fragment.defines()) {
             let effective = fragments.iter().copied().filter(|f| !f.source.is_gated() || f.only_disables());
             let definition = Definition::merge(effective);
-            let code = Code::of(&definition, self.expander());
+            let code = Code::of(&definition, self.expander(), self.reader);
             let claim = code.is_the_projects().then(|| Claim::new(&own, code));
             rows.extend(self.row(&own, definition, claim));
         }
@@ -50,7 +51,8 @@ impl<'a> Judge<'a> {
             let definition = Definition::merge(fragments.iter().copied());
             let harmless =
                 gated.iter().all(|fragment| fragment.only_disables()) && definition.disabled_by().is_some();
-            let claim = (!harmless).then(|| Claim::new(&gated, Code::of(&definition, self.expander())));
+            let claim =
+                (!harmless).then(|| Claim::new(&gated, Code::of(&definition, self.expander(), self.reader)));
             rows.extend(self.row(&gated, definition, claim));
         }
         rows
@@ -78,7 +80,12 @@ impl<'a> Judge<'a> {
             .or(fragments.last())?;
         let (name, source) = (main.name.clone(), Arc::clone(&main.source));
         if let (Some(claim), Some(project)) = (&mut claim, self.project) {
-            claim.judge(self.store.record(&project.root, &name), &definition, self.context, self.reader);
+            claim.judge(
+                self.store.record(&project.root, &name, claim.subject),
+                &definition,
+                self.context,
+                self.reader,
+            );
         }
         let (verdict, launch) = match self.hindrance(&name, &source, &definition, claim.as_ref()) {
             Some(verdict) => (verdict, None),

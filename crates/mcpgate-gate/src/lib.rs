@@ -26,6 +26,7 @@ mod digest;
 mod judge;
 mod launch;
 mod mask;
+mod operands;
 mod preview;
 mod review;
 mod scan;

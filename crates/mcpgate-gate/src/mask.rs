@@ -20,8 +20,7 @@ pub(crate) fn mask(key: &str, value: &Value) -> Value {
         Value::Object(members) => mask_entry(members).into(),
         Value::Array(items) => {
             let before = [&Value::Null].into_iter().chain(items);
-            let is_secret_flag =
-                |word: &str| word.starts_with('-') && !word.contains('=') && names_a_secret(word);
+
             let masked =
                 before.zip(items).map(|(before, item)| match before.as_str().is_some_and(is_secret_flag) {
                     true => unless_reference(item),
@@ -35,6 +34,10 @@ pub(crate) fn mask(key: &str, value: &Value) -> Value {
         Value::String(text) => mask_text(text).into(),
         other => other.clone(),
     }
+}
+
+fn is_secret_flag(word: &str) -> bool {
+    word.starts_with('-') && !word.starts_with("--no-") && !word.contains(['=', ' ']) && names_a_secret(word)
 }
 
 fn unless_reference(value: &Value) -> Value {
@@ -53,13 +56,18 @@ fn mask_text(text: &str) -> String {
     {
         text.replace_range(start..start + length, MASK);
     }
-    let parts = text.split_inclusive(['?', '&']).map(|part| {
-        let body = part.trim_end_matches(['?', '&']);
-        let Some(at) = body.find('=').or(body.find(": ")) else { return part.to_owned() };
-        let (name, value) = (&body[..at], &body[at + 1..]);
-        match (names_a_secret(name) || name == "key") && unless_reference(&value.into()) == MASK {
-            true => format!("{}{MASK}{}", &body[..=at], &part[body.len()..]),
-            false => part.to_owned(),
+    let mut follows_a_name = false;
+    let parts = text.split_inclusive(['?', '&', ';', ' ']).map(|part| {
+        let body = part.trim_end_matches(['?', '&', ';', ' ']);
+        let named = body.split_once(['=', ':']).filter(|(name, value)| {
+            !value.starts_with("//") && !name.contains('{') && (names_a_secret(name) || *name == "key")
+        });
+        let value = named.map(|pair| pair.1).or(follows_a_name.then_some(body));
+        let is_scheme = |value: &str| matches!(value, "" | "Bearer" | "Basic");
+        follows_a_name = part.ends_with(' ') && (is_secret_flag(body) || value.is_some_and(is_scheme));
+        match value.filter(|value| unless_reference(&(*value).into()) == MASK) {
+            Some(value) => format!("{}{MASK}{}", &body[..body.len() - value.len()], &part[body.len()..]),
+            None => part.to_owned(),
         }
     });
     hide_tokens(&parts.collect::<String>(), MASK).into()
@@ -75,7 +83,7 @@ mod tests {
     fn secrets_are_masked_wherever_they_stand_and_references_are_kept() {
         let entry = json!({
             "url": "https://me:s3cret@example.test/mcp?team=a&api_key=s3cret&token=${T}",
-            "args": ["--token", "s3cret", "--password=s3cret", "Authorization: Bearer s3cret", "--port", "80"],
+            "args": ["--token", "s3cret", "--password=s3cret", "Authorization: Bearer s3cret", "--no-auth", "80", "X-API-Key:s3cret", "A=1 API_TOKEN=s3cret srv --token s3cret", "Server=db;Password=s3cret"],
             "env": {"A": "s3cret", "B": "${B}", "C": "${C:-s3cret}"},
             "headers": {"Authorization": "Bearer ${T}"},
             "oauth": {"clientId": "id", "clientSecret": "s3cret"},
@@ -83,7 +91,7 @@ mod tests {
         });
         let masked = json!({
             "url": "https://*****@example.test/mcp?team=a&api_key=*****&token=${T}",
-            "args": ["--token", "*****", "--password=*****", "Authorization:*****", "--port", "80"],
+            "args": ["--token", "*****", "--password=*****", "Authorization: Bearer *****", "--no-auth", "80", "X-API-Key:*****", "A=1 API_TOKEN=***** srv --token *****", "Server=db;Password=*****"],
             "env": {"A": "*****", "B": "${B}", "C": "*****"},
             "headers": {"Authorization": "Bearer ${T}"},
             "oauth": {"clientId": "id", "clientSecret": "*****"},

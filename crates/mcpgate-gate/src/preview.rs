@@ -10,11 +10,14 @@ use similar::{ChangeTag, TextDiff};
 use crate::{
     DecideError, GateState, Server,
     claim::Claim,
+    code::can_load_code,
     digest::canonical,
     launch::assignments,
     mask::{MASK, mask},
     review::Review,
-    server, unpinned,
+    server,
+    store::Subject,
+    unpinned,
 };
 
 /// How a line of a preview should look.
@@ -49,6 +52,7 @@ pub struct Line {
 pub(crate) struct Offer {
     pub(crate) project: Project,
     pub(crate) name: String,
+    pub(crate) subject: Subject,
     pub(crate) digest: Digest,
     pub(crate) review: Review,
 }
@@ -68,6 +72,14 @@ impl Preview {
     /// The digest of the review, which covers the pinned scripts too.
     pub fn review_digest(&self) -> Option<Digest> {
         self.offer.as_ref().ok().map(|offer| offer.review.address())
+    }
+
+    /// The digest for CI to expect: the review's where scripts are pinned, and otherwise the entry's.
+    pub fn exact_digest(&self) -> Option<Digest> {
+        self.offer
+            .as_ref()
+            .ok()
+            .map(|offer| if offer.review.code.is_empty() { offer.digest } else { offer.review.address() })
     }
 
     /// Whether `expected` is the digest of the entry, or of the whole review.
@@ -103,8 +115,13 @@ impl GateState {
         }
         let elsewhere = self.store.approved_elsewhere(&project.root, &server.name, claim.digest);
         writer.section("The same definition is approved in another checkout", Tone::Dim, elsewhere);
-        let offer =
-            review.map(|review| Offer { project, name: server.name.clone(), digest: claim.digest, review });
+        let offer = review.map(|review| Offer {
+            project,
+            name: server.name.clone(),
+            subject: claim.subject,
+            digest: claim.digest,
+            review,
+        });
         Preview { lines: writer.lines, offer: offer.map_err(DecideError::Unpinnable) }
     }
 }
@@ -212,15 +229,15 @@ impl Writer<'_> {
 
     /// A committed `.env` can set `NODE_OPTIONS`, and an uncommitted one holds secrets.
     fn env_file(&mut self, claim: &Claim) {
-        let Some(named) = self.server.definition.text("envFile") else { return };
-        for (name, path) in claim.code.paths.iter().filter(|(name, _)| named.ends_with(*name)) {
-            let text = Reader::default().text(path).ok().flatten().unwrap_or_default();
-            let shown = assignments(&text).map(|(variable, value)| match names_a_secret(variable) {
-                true => format!("{variable} = {MASK}"),
-                false => format!("{variable} = {}", hide_tokens(value, MASK)),
-            });
-            self.section(&format!("{name} sets"), Tone::Plain, shown.collect());
-        }
+        let Some(file) = &claim.code.env_file else { return };
+        let text = Reader::default().text(file).ok().flatten().unwrap_or_default();
+        let shown = assignments(&text).map(|(variable, value)| {
+            match can_load_code(variable) && !names_a_secret(variable) {
+                true => format!("{variable} = {}", hide_tokens(value, MASK)),
+                false => format!("{variable} = {MASK}"),
+            }
+        });
+        self.section("From its envFile it receives", Tone::Warning, shown.collect());
     }
 
     fn changes(&mut self, claim: &Claim, now: &Review) {
@@ -257,6 +274,10 @@ impl Writer<'_> {
             pinned.push(format!("all of these together: {}", review.address()));
         }
         self.section("Pinned", Tone::Plain, pinned);
-        self.section("Not pinned", Tone::Warning, unpinned::notes(&self.server.definition, &review.code));
+        self.section(
+            "Not pinned",
+            Tone::Warning,
+            unpinned::notes(&self.server.definition, &claim.code, &review.code),
+        );
     }
 }

@@ -38,10 +38,9 @@ impl Review {
     }
 
     fn text(&self) -> String {
-        serde_json::to_value(self)
-            .ok()
-            .and_then(|value| Some(crate::digest::canonical(value.as_object()?)))
-            .unwrap_or_default()
+        let mut review = serde_json::json!(self);
+        review.sort_all_objects();
+        review.to_string()
     }
 
     pub(crate) fn address(&self) -> Digest {

@@ -12,10 +12,10 @@ use mcpgate_config::{
 };
 use serde_json::Value;
 
-use crate::{GateState, Server, State, preview::flows, server};
+use crate::{GateState, Server, State, claim::launch_keys, mask_entry, preview::flows, server};
 
-/// Folders of fetched or built files, which a clone does not carry.
-const SKIPPED: [&str; 4] = [".git", ".venv", "node_modules", "target"];
+/// Folders in which nobody opens a client.
+const SKIPPED: [&str; 2] = [".git", "node_modules"];
 
 /// One entry in one file of a repository. Its text is the repository's, so escape it to show it.
 #[derive(Clone, Debug)]
@@ -61,22 +61,20 @@ impl GateState {
             1
         };
         let beside = [1, depth].iter().any(|depth| file.ancestors().nth(*depth) == self.project());
-        let launch_keys = |fragment: &Fragment| {
-            fragment.normal.clone().map(|mut keys| {
-                keys.retain(|key, _| !matches!(key.as_str(), "type" | "enabled"));
-                keys
-            })
-        };
         let same = |part: &Fragment| {
             (part.source.file == *file && part.entry == fragment.entry)
-                || (beside && launch_keys(part).is_ok() && launch_keys(part) == launch_keys(fragment))
+                || (beside && launch_keys(part) == launch_keys(fragment))
         };
         let rows = self.rows(&fragment.name).iter();
         rows.rev().find(|row| row.claim.as_ref().is_some_and(|claim| claim.fragments.iter().any(same)))
     }
 
-    fn finding(&self, fragment: Fragment) -> Finding {
+    fn finding(&self, mut fragment: Fragment) -> Finding {
         let row = self.row_for(&fragment);
+        if fragment.source.author == mcpgate_config::Author::User {
+            (fragment.entry, fragment.normal) =
+                (mask_entry(&fragment.entry), fragment.normal.map(|keys| mask_entry(&keys)));
+        }
         let keys = fragment.normal.as_ref().unwrap_or(&fragment.entry);
         let mut receives: Vec<_> = keys.iter().flat_map(|(key, value)| flows(key, value)).collect();
         receives.extend(
@@ -104,7 +102,8 @@ pub fn scan(context: &Context) -> Result<Scan, ContextError> {
         let holds = |file: &str| entries.iter().any(|entry| Path::new(file).starts_with(entry.file_name()));
         // `.opencode/opencode.json` is found from its parent.
         for (kind, file) in files.iter().filter(|(_, file)| holds(file) && !folder.ends_with(".opencode")) {
-            let (fragments, problems) = read_carried(&folder.join(file), *kind, &mut Reader::default());
+            let (fragments, problems) =
+                read_carried(context, &folder.join(file), *kind, &mut Reader::default());
             let unreadable =
                 problems.into_iter().filter(|p| p.kind == mcpgate_config::ProblemKind::UnreadableCarried);
             scan.unreadable.extend(unreadable);

@@ -14,6 +14,15 @@ use crate::DecideError;
 
 const SCHEMA_VERSION: u64 = 1;
 
+/// Which of a name's two rows a decision is about.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Subject {
+    /// The user's own entry. Its record is marked `"subject": "own"`, and moves under the key `own` when
+    /// the repository's row gets a record too.
+    Own,
+    Repository,
+}
+
 /// One decision.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Record {
@@ -34,7 +43,7 @@ impl Record {
         }
     }
 
-    pub(crate) fn to_json(self) -> Value {
+    fn to_json(self) -> Value {
         let (decision, digest, review) = match self {
             Self::Approved { digest, review } => ("approved", Some(digest), review),
             Self::Rejected { digest } => ("rejected", digest, None),
@@ -84,8 +93,13 @@ impl Store {
         }
     }
 
-    pub(crate) fn record(&self, project: &Path, name: &str) -> Option<Record> {
-        Record::read(self.0["projects"][project.to_str()?].get(name)?)
+    pub(crate) fn record(&self, project: &Path, name: &str, subject: Subject) -> Option<Record> {
+        let record = &self.0["projects"][project.to_str()?][name];
+        match (subject, record["subject"] == "own") {
+            (Subject::Own, true) | (Subject::Repository, false) => Record::read(record),
+            (Subject::Own, false) => Record::read(&record["own"]),
+            (Subject::Repository, true) => None,
+        }
     }
 
     /// The other projects in which `name` is approved with this digest.
@@ -123,6 +137,28 @@ impl Transaction {
         let store = Store::read(context, project, &mut Reader::default())?;
         let records = store.0["projects"][key].as_object().cloned().unwrap_or_default();
         Ok(Self { records, store, key: key.into(), target, _lock: lock })
+    }
+
+    pub(crate) fn put(&mut self, name: &str, subject: Subject, record: Record) {
+        let (mut new, old) =
+            (record.to_json(), self.records.get(name).filter(|old| old.is_object()).cloned());
+        let (own, repository) = match old {
+            Some(old) if old["subject"] == "own" => (Some(old), None),
+            Some(old) => (old.get("own").cloned(), Some(old)),
+            None => (None, None),
+        };
+        let (mut top, nested) = match (subject, repository) {
+            (Subject::Repository, _) => (new, own),
+            (Subject::Own, Some(repository)) => (repository, Some(new)),
+            (Subject::Own, None) => {
+                new["subject"] = "own".into();
+                (new, None)
+            }
+        };
+        if let Some(nested) = nested {
+            top["own"] = nested;
+        }
+        self.records.insert(name.into(), top);
     }
 
     pub(crate) fn commit(self) -> Result<(), DecideError> {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use mcpgate_config::Definition;
 
-use crate::code::program_name;
+use crate::{code::Code, operands::program_name};
 
 fn has_exact_version(package: &str) -> bool {
     let version = package.rsplit_once("==").or(package.rsplit_once('@')).map_or("", |parts| parts.1);
@@ -14,7 +14,7 @@ fn has_exact_version(package: &str) -> bool {
 }
 
 /// A sentence for each such thing.
-pub(crate) fn notes(definition: &Definition, pins: &BTreeMap<String, String>) -> Vec<String> {
+pub(crate) fn notes(definition: &Definition, code: &Code, pins: &BTreeMap<String, String>) -> Vec<String> {
     let Some(command) = definition.text("command") else {
         return vec!["what the remote server does: only its address is pinned".into()];
     };
@@ -30,9 +30,7 @@ pub(crate) fn notes(definition: &Definition, pins: &BTreeMap<String, String>) ->
     if matches!(program, "docker" | "podman") && !args.iter().any(|arg| arg.contains("@sha256:")) {
         notes.push("the container image, which is named without a digest".into());
     }
-    for (name, pin) in
-        pins.iter().filter(|(name, _)| definition.text("envFile").is_none_or(|file| !file.ends_with(*name)))
-    {
+    for (name, pin) in code.importers().filter_map(|name| Some((name, pins.get(name)?))) {
         match pin.as_str() {
             "folder" => notes.push(format!("the files in the folder {name}")),
             "absent" => {}

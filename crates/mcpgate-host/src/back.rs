@@ -5,6 +5,7 @@ pub(crate) mod catalogue;
 pub(crate) mod dispatch;
 pub(crate) mod health;
 mod hearing;
+mod refetch;
 pub mod sign_in;
 mod subscribe;
 mod supervise;

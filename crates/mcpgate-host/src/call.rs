@@ -10,6 +10,7 @@ use crate::{
     audit::CallEntry,
     back::{backend::Backend, catalogue::Tool},
     caller::Caller,
+    consent::dialog,
     host::Host,
     stop::Stop,
 };
@@ -71,6 +72,12 @@ impl Host {
         // A stateless client does not say when it gives up, so a call runs only while it waits for the result.
         if let Some(turn) = caller.turn() {
             turn.attached().await;
+            // Its dialog cannot be withdrawn either, and a no there must not be what sets the call off.
+            if dialog::was_denied(turn) {
+                let text = format!("The call to {} was not run: the user denied it.", backend.name);
+                return Err(Stop::Refused { reason: Outcome::Denied.as_str(), text });
+            }
+            self.client.caught_up().await;
         }
         backend.link(self).await.inspect(|_| self.refresh())
     }

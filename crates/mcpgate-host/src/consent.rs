@@ -1,7 +1,7 @@
 //! The broker, connected to the clock and to the surfaces where a person is asked.
 
 pub(crate) mod approver;
-mod dialog;
+pub(crate) mod dialog;
 pub mod wire;
 
 use std::{cell::RefCell, collections::HashMap, pin::pin, rc::Rc, time::Duration};

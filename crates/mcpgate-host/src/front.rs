@@ -1,5 +1,6 @@
 //! The side that faces the client: one MCP server on stdio, in either era.
 
+mod batch;
 pub(crate) mod client;
 mod listing;
 mod prompts;

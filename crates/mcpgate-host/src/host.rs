@@ -135,6 +135,7 @@ impl Host {
         }
         self.backends.replace(current);
         for backend in former.into_values() {
+            self.backends.borrow().get(&backend.name).inspect(|successor| successor.succeed(&backend));
             self.refuse_waiting(&backend.name);
             drop(backend.revoke());
         }

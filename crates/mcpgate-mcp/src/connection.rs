@@ -29,6 +29,8 @@ pub struct Outgoing<'a> {
     pub params: Object<'a>,
     /// The part of `_meta` that is not about this hop.
     pub meta: Object<'a>,
+    /// Our capabilities for this one stateless request, if they are not the connection's.
+    pub capabilities: Option<&'a str>,
     /// Where progress goes, if any is wanted.
     pub progress: Option<OnProgress>,
     /// The tool's arguments that HTTP mirrors in headers.
@@ -51,6 +53,8 @@ pub struct Connection {
     pub(crate) offer: String,
     /// The server's answer to `initialize` or `server/discover`.
     pub(crate) welcome: RefCell<String>,
+    /// How often the HTTP session was renewed. It is locked during a renewal.
+    pub(crate) sessions: tokio::sync::Mutex<u32>,
 }
 
 /// Tells the server when nobody waits for a request any more.
@@ -89,7 +93,29 @@ impl Connection {
 
     /// Sends a request and waits for its reply. Dropping the future cancels the request.
     pub async fn request(&self, request: &Outgoing<'_>) -> Reply {
-        self.request_in(self.era(), request).await
+        match &self.wire {
+            Wire::Http(http) if self.era() == Era::Handshake => {
+                Box::pin(self.request_in_session(http, request)).await
+            }
+            _ => self.request_in(self.era(), request).await,
+        }
+    }
+
+    /// MCP 2025-11-25, "Session Management": when the session is gone, start a new one.
+    async fn request_in_session(&self, http: &Http, request: &Outgoing<'_>) -> Reply {
+        let sent_in = *self.sessions.lock().await;
+        match self.request_in(Era::Handshake, request).await {
+            Err(Failure::SessionGone) => {}
+            reply => return reply,
+        }
+        let mut sessions = self.sessions.lock().await;
+        if *sessions == sent_in {
+            http.forget_session();
+            self.initialize().await.inspect_err(|failure| self.exchange.end(&failure.to_string()))?;
+            *sessions += 1;
+        }
+        drop(sessions);
+        self.request_in(Era::Handshake, request).await
     }
 
     pub(crate) async fn request_in(&self, era: Era, request: &Outgoing<'_>) -> Reply {
@@ -133,7 +159,7 @@ impl Connection {
         }
         if let Some(version) = version.as_deref() {
             meta = meta.with(meta::VERSION, version).with(meta::CLIENT_INFO, IMPLEMENTATION);
-            meta = meta.with(meta::CAPABILITIES, self.offer.as_str());
+            meta = meta.with(meta::CAPABILITIES, request.capabilities.unwrap_or(&self.offer));
         }
         frame::write_call(out, Some(id), request.method, |out| {
             request.params.write_members(out);

@@ -28,6 +28,8 @@ pub enum Failure {
     Unauthorized(Option<String>),
     /// The HTTP server answered with this status, and no JSON-RPC error.
     Status(u16),
+    /// The HTTP server no longer knows our session, so the request did not run.
+    SessionGone,
     /// The transport failed, or the peer broke the protocol.
     Broken(String),
 }
@@ -59,6 +61,7 @@ impl std::fmt::Display for Failure {
             Self::Rpc(error) => f.write_str(&Object::of(Some(error)).text("message").unwrap_or(error.into())),
             Self::Unauthorized(_) => f.write_str("it refused our credentials"),
             Self::Status(status) => write!(f, "it answered with HTTP status {status}"),
+            Self::SessionGone => f.write_str("it keeps forgetting its session"),
             Self::Broken(why) => f.write_str(why),
         }
     }
@@ -166,6 +169,9 @@ impl Exchange {
 
     /// Takes one line from the server.
     pub(crate) fn receive(self: &Rc<Self>, line: Result<&[u8], BadFrame>) {
+        if let Some(items) = line.as_ref().ok().and_then(|line| frame::batch(line)) {
+            return items.into_iter().for_each(|item| self.receive(Ok(item)));
+        }
         let number = |id: &str| id.trim_matches('"').parse().ok();
         match line.clone().and_then(|line| Frame::parse(line, Keys::Any)) {
             Ok(Frame::Response { id, outcome }) => {

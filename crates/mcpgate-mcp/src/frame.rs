@@ -80,9 +80,7 @@ impl<'a> Frame<'a> {
         let text = str::from_utf8(line).map_err(|_| broken(code::PARSE_ERROR, "it is not UTF-8"))?;
         let message = Object::parse(text).map_err(|error| {
             match serde_json::from_str::<serde::de::IgnoredAny>(text) {
-                Ok(_) => {
-                    broken(code::INVALID_REQUEST, "it is not one JSON object; batches are not supported")
-                }
+                Ok(_) => broken(code::INVALID_REQUEST, "it is not one JSON object"),
                 Err(_) => broken(code::PARSE_ERROR, &format!("it is not JSON: {error}")),
             }
         })?;
@@ -114,6 +112,14 @@ impl<'a> Frame<'a> {
             (None, None) => Err(invalid("it has no `method`, `result` or `error`")),
         }
     }
+}
+
+/// The messages of a line that is a batch of at most 1,024 objects.
+pub fn batch(line: &[u8]) -> Option<Vec<&[u8]>> {
+    let items: Vec<&serde_json::value::RawValue> =
+        line.trim_ascii_start().starts_with(b"[").then(|| serde_json::from_slice(line).ok())??;
+    let is_batch = (1..=1024).contains(&items.len()) && items.iter().all(|item| item.get().starts_with('{'));
+    is_batch.then(|| items.into_iter().map(|item| item.get().as_bytes()).collect())
 }
 
 /// An error object.

@@ -57,15 +57,27 @@ impl Connection {
             }
         }
         let connection = Self::connect(endpoint, greeting)?;
-        match connection.probe().await {
-            Ok(()) => Ok(connection),
-            // Some older servers exit on a request that comes before `initialize`.
-            Err(_) if connection.has_ended() && matches!(endpoint, Endpoint::Program(_)) => {
-                drop(connection);
-                Self::open_with_handshake(endpoint, greeting).await
-            }
-            Err(failure) => Err(failure),
+        let probed = match endpoint {
+            Endpoint::Remote(_) => Some(connection.probe().await),
+            Endpoint::Program(_) => tokio::time::timeout(10 * PROBE_PATIENCE, connection.probe())
+                .await
+                .ok()
+                .filter(|_| !connection.has_ended()),
+        };
+        if let Some(probed) = probed {
+            return probed.map(|()| connection);
         }
+        // Some older servers exit, or go deaf, on a request that comes before `initialize`.
+        drop(connection);
+        let connection = Self::connect(endpoint, greeting)?;
+        match connection.initialize().await {
+            // It was only slow to start.
+            Err(refusal @ Failure::Rpc(_)) => {
+                _ = connection.welcome.replace(connection.discover().await.or(Err(refusal))?)
+            }
+            opened => opened?,
+        }
+        Ok(connection)
     }
 
     async fn open_with_handshake(endpoint: &Endpoint, greeting: &Greeting) -> Result<Self, Failure> {
@@ -82,7 +94,14 @@ impl Connection {
             Endpoint::Remote(remote) => Wire::Http(Http::new(remote, &exchange)?),
         };
         let offer = greeting.capabilities.clone();
-        Ok(Self { exchange, wire, era: Era::Stateless.into(), offer, welcome: Default::default() })
+        Ok(Self {
+            exchange,
+            wire,
+            era: Era::Stateless.into(),
+            offer,
+            welcome: Default::default(),
+            sessions: 0.into(),
+        })
     }
 
     async fn discover(&self) -> Reply {
@@ -124,7 +143,7 @@ impl Connection {
         Ok(())
     }
 
-    async fn initialize(&self) -> Result<(), Failure> {
+    pub(crate) async fn initialize(&self) -> Result<(), Failure> {
         let newest = json::quoted(HANDSHAKE[0]);
         let params = Object::default().with("protocolVersion", newest.as_str());
         let params = params.with("capabilities", self.offer.as_str()).with("clientInfo", IMPLEMENTATION);

@@ -50,9 +50,9 @@ fn collect(
                 let name = name.ok_or("`x-mcp-header` is not a header name")?;
                 let types =
                     schema["type"].as_array().map_or(std::slice::from_ref(&schema["type"]), Vec::as_slice);
-                if !types
-                    .iter()
-                    .all(|kind| matches!(kind.as_str(), Some("string" | "integer" | "boolean" | "null")))
+                let mut types = types.iter().filter(|kind| *kind != "null").peekable();
+                if types.peek().is_none()
+                    || !types.all(|kind| matches!(kind.as_str(), Some("string" | "integer" | "boolean")))
                 {
                     return Err("`x-mcp-header` is not on a string, integer or boolean");
                 }

@@ -132,6 +132,10 @@ impl Http {
         Ok(http)
     }
 
+    pub(crate) fn forget_session(&self) {
+        self.headers.borrow_mut().remove(SESSION);
+    }
+
     pub(crate) fn is_sse(&self) -> bool {
         self.sse.get()
     }
@@ -213,16 +217,18 @@ impl Http {
 
     async fn read_reply(&self, id: u64, era: Era, response: Response) -> Result<(), Failure> {
         let status = response.status();
-        // The specification says 404 for a session that is gone, and many servers say 400.
-        if matches!(status.as_u16(), 400 | 404) && self.headers.borrow().contains_key(SESSION) {
-            let text = body(response).await?;
-            if status == StatusCode::NOT_FOUND || text.to_ascii_lowercase().contains("session") {
-                self.exchange.end("its session ended; the next call opens a new one");
-            }
-            return Err(refusal(status, &text));
-        }
         if !status.is_success() {
-            return Err(refusal(status, &body(response).await?));
+            let (text, in_session) = (body(response).await?, self.headers.borrow().contains_key(SESSION));
+            let refusal = refusal(status, &text);
+            // The specification says 404 for a session that is gone, and many servers say 400.
+            let says_so = status == StatusCode::BAD_REQUEST
+                && text.to_ascii_lowercase().contains("session")
+                && refusal.code() != Some(frame::code::INVALID_PARAMS);
+            return Err(if in_session && (status == StatusCode::NOT_FOUND || says_so) {
+                Failure::SessionGone
+            } else {
+                refusal
+            });
         }
         if is_stream(&response) {
             let mut position = Position::default();

@@ -43,6 +43,11 @@ impl Outbox {
         self.0.queued.borrow().len() + self.0.writing.get()
     }
 
+    /// Whether the reader is far behind.
+    pub fn is_full(&self) -> bool {
+        self.backlog() > HIGH_WATER
+    }
+
     /// Waits until the reader has caught up.
     pub async fn room(&self) {
         self.drained_to(HIGH_WATER).await;

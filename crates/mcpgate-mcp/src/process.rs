@@ -7,7 +7,7 @@ use std::{
 use tokio::{
     io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader},
     net::{UnixStream, unix::OwnedWriteHalf},
-    process::{ChildStdout, Command},
+    process::{ChildStdin, ChildStdout, Command},
     task::{JoinHandle, spawn_local},
 };
 
@@ -31,23 +31,45 @@ pub(crate) struct Child {
     watching: Cell<Option<JoinHandle<()>>>,
 }
 
-impl Child {
-    pub(crate) fn spawn(program: &Program, exchange: &Rc<Exchange>) -> io::Result<Self> {
+impl Program {
+    /// Starts it under a keeper. Its stderr comes through the socket, and closing that ends its tree.
+    fn spawn(&self) -> io::Result<(tokio::process::Child, ChildStdin, ChildStdout, UnixStream)> {
         let (ours, keepers) = std::os::unix::net::UnixStream::pair()?;
         ours.set_nonblocking(true)?;
-        let (log, lifeline) = UnixStream::from_std(ours)?.into_split();
         let mut keeper = Command::from(mcpgate_os::keeper_command()?)
-            .args(&program.words)
+            .args(&self.words)
             .env_clear()
-            .envs(program.env.iter().cloned())
-            .current_dir(&program.cwd)
+            .envs(self.env.iter().cloned())
+            .current_dir(&self.cwd)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(OwnedFd::from(keepers))
             .spawn()?;
         let (stdin, stdout) =
             keeper.stdin.take().zip(keeper.stdout.take()).ok_or(io::ErrorKind::BrokenPipe)?;
+        Ok((keeper, stdin, stdout, UnixStream::from_std(ours)?))
+    }
 
+    /// Runs it to its end with no input, and gives what it printed, up to 1 MiB.
+    pub async fn output(&self) -> io::Result<String> {
+        let (mut keeper, _, stdout, mut lifeline) = self.spawn()?;
+        let (mut printed, mut logged) = (String::new(), String::new());
+        let printing = async { stdout.take(1 << 20).read_to_string(&mut printed).await };
+        let mut log = (&mut lifeline).take(1 << 20);
+        let (printing, _) = tokio::join!(printing, log.read_to_string(&mut logged));
+        printing?;
+        drop(lifeline);
+        match keeper.wait().await? {
+            status if status.success() => Ok(printed),
+            status => Err(io::Error::other(format!("{status}: {:.400}", logged.trim()))),
+        }
+    }
+}
+
+impl Child {
+    pub(crate) fn spawn(program: &Program, exchange: &Rc<Exchange>) -> io::Result<Self> {
+        let (mut keeper, stdin, stdout, socket) = program.spawn()?;
+        let (log, lifeline) = socket.into_split();
         let input = Outbox::default();
         let responses = input.clone();
         exchange.respond.replace(Some(Box::new(move |frame| {

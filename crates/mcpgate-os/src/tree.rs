@@ -12,12 +12,12 @@ use std::{
     process::{Command, Stdio},
     sync::mpsc,
     thread,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use nix::{
     sys::{
-        signal::{Signal, kill, killpg},
+        signal::{SigSet, Signal, kill, killpg},
         wait::{WaitStatus, wait},
     },
     unistd::{Pid, dup2_stdin, dup2_stdout},
@@ -60,7 +60,7 @@ fn parent_of(process: i32) -> Option<i32> {
 }
 
 enum Event {
-    GatewayLeft,
+    Stop,
     ServerExited(i32),
     TreeEmpty,
 }
@@ -80,10 +80,14 @@ pub fn keep(program: &OsString, args: &[OsString]) -> io::Result<i32> {
     dup2_stdout(&null)?;
 
     let (events, happened) = mpsc::channel();
-    let on_leave = events.clone();
+    let (on_leave, on_signal) = (events.clone(), events.clone());
+    // Blocked only now, so that the server does not inherit the mask, and before any thread exists.
+    let stops = SigSet::from_iter([Signal::SIGTERM, Signal::SIGINT, Signal::SIGHUP]);
+    stops.thread_block()?;
+    thread::spawn(move || stops.wait().map(|_| on_signal.send(Event::Stop)));
     thread::spawn(move || {
         _ = io::copy(&mut lifeline, &mut io::sink());
-        _ = on_leave.send(Event::GatewayLeft);
+        _ = on_leave.send(Event::Stop);
     });
     let (copying, copied) = mpsc::channel::<()>();
     if let Some(mut log) = server.stderr.take() {
@@ -94,24 +98,31 @@ pub fn keep(program: &OsString, args: &[OsString]) -> io::Result<i32> {
     }
     thread::spawn(move || reap(group, &events));
 
-    let code = match happened.recv() {
-        Ok(Event::ServerExited(code)) => code,
-        _ => happened.recv_timeout(GRACE).map_or(1, |_| 0),
+    let mut code = None;
+    let mut is_empty = |event| match event {
+        Event::ServerExited(exit) => code.replace(exit).is_some(),
+        Event::TreeEmpty => true,
+        Event::Stop => false,
     };
+    let first = happened.recv().unwrap_or(Event::TreeEmpty);
+    let told_to_stop = matches!(first, Event::Stop);
+    let mut done = is_empty(first) || (told_to_stop && happened.recv_timeout(GRACE).is_ok_and(&mut is_empty));
     let (mut signal, mut patience) = (Signal::SIGTERM, GRACE);
-    loop {
+    while !done {
         _ = killpg(group, signal);
         descendants().into_iter().for_each(|process| _ = kill(process, signal));
-        match happened.recv_timeout(patience) {
-            Ok(Event::TreeEmpty) | Err(mpsc::RecvTimeoutError::Disconnected) => break,
-            _ => (signal, patience) = (Signal::SIGKILL, Duration::from_millis(50)),
-        }
+        let deadline = Instant::now() + patience;
+        let mut events = std::iter::from_fn(|| {
+            happened.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok()
+        });
+        done = events.any(&mut is_empty);
+        (signal, patience) = (Signal::SIGKILL, Duration::from_millis(50));
     }
     // Where orphans are not ours to reap, the group is all that we know of them.
     #[cfg(not(target_os = "linux"))]
     let _ = killpg(group, Signal::SIGKILL);
     _ = copied.recv_timeout(GRACE);
-    Ok(code)
+    Ok(code.unwrap_or(1))
 }
 
 fn reap(server: Pid, events: &mpsc::Sender<Event>) {

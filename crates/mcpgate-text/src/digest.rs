@@ -16,6 +16,13 @@ impl Digest {
         Self(Sha256::digest(bytes).into())
     }
 
+    /// The digest of the text that `write` puts, piece by piece.
+    pub fn of_pieces(write: impl FnOnce(&mut dyn FnMut(&str))) -> Self {
+        let mut hasher = Sha256::new();
+        write(&mut |piece| hasher.update(piece));
+        Self(hasher.finalize().into())
+    }
+
     /// The digest of all that `reader` yields.
     pub fn of_reader(mut reader: impl io::Read) -> io::Result<Self> {
         let (mut hasher, mut chunk) = (Sha256::new(), [0; 16 * 1024]);

@@ -68,6 +68,12 @@ pub fn names_a_secret(name: &str) -> bool {
         spaced.push(if c.is_ascii_alphanumeric() { c.to_ascii_lowercase() } else { ' ' });
     }
     let words: Vec<_> = spaced.split_whitespace().collect();
+    match words[..] {
+        [.., "dir" | "file" | "method" | "mode" | "path" | "timeout" | "ttl" | "type"] => return false,
+        [_, .., "pass" | "pwd"] => return true,
+        [_, .., "key"] if name.ends_with("_KEY") => return true,
+        _ => {}
+    }
     words
         .iter()
         .any(|word| SECRET_WORDS.contains(word) || word.ends_with("password") || word.ends_with("token"))
@@ -126,10 +132,19 @@ mod tests {
 
     #[test]
     fn credential_names_are_known_in_every_case_style() {
-        for name in ["GITHUB_TOKEN", "apiKey", "X-Api-Key", "Authorization", "PGPASSWORD", "client_secret"] {
+        for name in [
+            "GITHUB_TOKEN",
+            "apiKey",
+            "X-Api-Key",
+            "Authorization",
+            "PGPASSWORD",
+            "client_secret",
+            "DB_PASS",
+            "OPENAI_KEY",
+        ] {
             assert!(names_a_secret(name), "{name}");
         }
-        for name in ["PATH", "author", "max_tokens", "pattern", "key"] {
+        for name in ["PATH", "author", "max_tokens", "pattern", "key", "sort_key", "AUTH_MODE"] {
             assert!(!names_a_secret(name), "{name}");
         }
     }

@@ -1,5 +1,9 @@
 //! Tests of the broker as a library.
 
+mod model;
+mod policy;
+mod view;
+
 #[test]
 fn a_permit_cannot_be_built_cloned_deserialised_or_used_twice() {
     trybuild::TestCases::new().compile_fail("tests/forgeries/*.rs");

@@ -18,8 +18,9 @@ use tokio::{sync::Notify, time::Instant};
 use wildmatch::WildMatch;
 
 use super::{
-    catalogue::{Catalogue, List, Tool},
+    catalogue::{Catalogue, Tool},
     dispatch::Link,
+    refetch::Freshness,
 };
 use crate::{front::turn::Turn, host::Host, stop::Stop};
 
@@ -97,12 +98,10 @@ pub(crate) struct Backend {
     pub(super) started_at: Cell<Instant>,
     pub(super) used_at: Cell<Instant>,
     pub(super) busy: Cell<usize>,
-    /// The lists that the server says have changed.
-    pub(super) stale: RefCell<Vec<List>>,
-    pub(super) became_stale: Notify,
+    pub(super) freshness: [Freshness; 4],
     pub(super) stderr: RefCell<VecDeque<String>>,
     /// The stateless client's requests that are with the server, which its questions can ride back on.
-    pub(super) turns: RefCell<Vec<Weak<Turn>>>,
+    pub(super) turns: RefCell<Vec<Weak<Rc<Turn>>>>,
     /// How many of its questions a person has open. Its time-outs do not run meanwhile.
     pub(super) questions: Cell<usize>,
     pub(super) subscribed: RefCell<BTreeSet<String>>,
@@ -136,8 +135,7 @@ impl Backend {
             started_at: Instant::now().into(),
             used_at: Instant::now().into(),
             busy: 0.into(),
-            stale: Default::default(),
-            became_stale: Notify::new(),
+            freshness: Default::default(),
             stderr: Default::default(),
             turns: Default::default(),
             questions: 0.into(),
@@ -148,6 +146,11 @@ impl Backend {
 
     pub(crate) fn configure(&self, server: &Server, settings: &Settings) {
         self.tuning.replace(Rc::new(Tuning::of(server, settings)));
+    }
+
+    /// The client's subscriptions outlive a change of definition.
+    pub(crate) fn succeed(&self, former: &Self) {
+        self.subscribed.replace(former.subscribed.take());
     }
 
     pub(crate) fn options(&self) -> Rc<Tuning> {

@@ -128,6 +128,8 @@ pub(crate) struct Catalogue {
     pub(crate) prompts: Vec<Item>,
     pub(crate) resources: Vec<Item>,
     pub(crate) templates: Vec<Item>,
+    /// The lists that the server has and that were never fetched.
+    missing: Vec<List>,
 }
 
 impl Catalogue {
@@ -146,6 +148,7 @@ impl Catalogue {
 
     /// Replaces one list. An item with no key, or with one that is taken, is left out.
     pub(crate) fn set(&mut self, list: List, items: impl IntoIterator<Item = String>) {
+        self.missing.retain(|missing| *missing != list);
         let mut taken = HashSet::new();
         let items = items.into_iter().filter_map(|json| {
             let key: Arc<str> = Object::of(Some(&json)).text(list.words()[3])?.into();
@@ -160,6 +163,32 @@ impl Catalogue {
             List::Prompts => self.prompts = items.collect(),
             List::Resources => self.resources = items.collect(),
             List::Templates => self.templates = items.collect(),
+        }
+    }
+
+    /// Notes that `list` is still to be fetched. Until then, what an `earlier` catalogue had stands in.
+    pub(super) fn expect(&mut self, list: List, earlier: Option<&Self>) {
+        match earlier.filter(|earlier| earlier.has(list)) {
+            Some(earlier) => self.set(list, earlier.items(list).iter().map(|item| item.json.clone())),
+            None => self.missing.push(list),
+        }
+    }
+
+    pub(super) fn has(&self, list: List) -> bool {
+        !self.missing.contains(&list)
+    }
+
+    pub(super) fn is_whole(&self) -> bool {
+        self.missing.is_empty()
+    }
+
+    /// The prompts, the resources or the templates.
+    pub(crate) fn items(&self, list: List) -> &[Item] {
+        match list {
+            List::Tools => &[],
+            List::Prompts => &self.prompts,
+            List::Resources => &self.resources,
+            List::Templates => &self.templates,
         }
     }
 
@@ -183,16 +212,21 @@ impl Catalogue {
         List::ALL
             .iter()
             .zip(&lists)
-            .fold(object, |object, (list, json)| object.with(list.words()[1], json.as_str()))
+            .fold(object, |object, (list, json)| {
+                object.with(list.words()[1], self.has(*list).then_some(json.as_str()))
+            })
             .to_json()
     }
 
     pub(crate) fn from_json(json: &str) -> Option<Self> {
         let object = Object::parse(json).ok().filter(|object| object.get("version") == Some(VERSION))?;
         let mut catalogue = Self::new(&object);
-        List::ALL
-            .into_iter()
-            .for_each(|list| catalogue.set(list, object.items(list.words()[1]).into_iter().map(Into::into)));
+        for list in List::ALL {
+            match object.get(list.words()[1]) {
+                Some(_) => catalogue.set(list, object.items(list.words()[1]).into_iter().map(Into::into)),
+                None => catalogue.missing.push(list),
+            }
+        }
         Some(catalogue)
     }
 }

@@ -1,7 +1,7 @@
 //! The only code that connects to a server or sends it a tool call. It spends an [`Admitted`] on the
 //! one and a [`Permit`] on the other, and takes no name, address or arguments from anywhere else.
 
-use std::{path::PathBuf, process::Stdio, rc::Rc};
+use std::{path::PathBuf, rc::Rc};
 
 use mcpgate_broker::Permit;
 use mcpgate_gate::{Admitted, Launch, Setting};
@@ -63,23 +63,14 @@ async fn value(name: &str, setting: Setting, host: &Host) -> Result<String, Fail
         Setting::Text(text) => return Ok(text),
         Setting::Output { prefix, command } => (prefix, command),
     };
-    let mut shell = tokio::process::Command::new("/bin/sh");
+    let env = host.options.context.env().clone().into_iter().collect();
+    let shell =
+        Program { words: vec!["/bin/sh".into(), "-c".into(), command], env, cwd: neutral_folder(host) };
     let output = shell
-        .arg("-c")
-        .arg(command)
-        .current_dir(neutral_folder(host))
-        .stdin(Stdio::null())
-        .kill_on_drop(true)
-        .output();
-    let failed = |why: String| Failure::Broken(format!("the `!command` for {name} failed: {why}"));
-    match output.await.map_err(|error| failed(error.to_string()))? {
-        output if output.status.success() => {
-            Ok(format!("{prefix}{}", String::from_utf8_lossy(&output.stdout).trim()))
-        }
-        output => {
-            Err(failed(format!("{} {}", output.status, String::from_utf8_lossy(&output.stderr).trim())))
-        }
-    }
+        .output()
+        .await
+        .map_err(|why| Failure::Broken(format!("the `!command` for {name} failed: {why}")))?;
+    Ok(format!("{prefix}{}", output.trim()))
 }
 
 pub(super) async fn connect(
@@ -124,15 +115,15 @@ impl Link {
         tool: &Tool,
         unknown: Object<'_>,
         meta: Object<'_>,
-        errand: Errand<'_>,
+        mut errand: Errand<'_>,
     ) -> Reply {
         let redeemed = permit.redeem().filter(|(target, _)| target.generation == self.generation);
         let (target, arguments) =
             redeemed.ok_or_else(|| Failure::Broken("the call is not the one that was allowed".into()))?;
         let name = json::quoted(&target.tool);
         let params = unknown.with("name", name.as_str()).with("arguments", arguments.as_str());
-        let request =
-            Outgoing { method: "tools/call", params, meta, progress: None, mirrored: &tool.mirrored };
+        let request = Outgoing { meta, mirrored: &tool.mirrored, ..Outgoing::new("tools/call", params) };
+        errand.target = Some(target);
         errand.run(self.era(), request, async |request| self.connection.request(request).await).await
     }
 

@@ -6,6 +6,7 @@ use std::{
 };
 
 use futures_util::{FutureExt, future::LocalBoxFuture};
+use mcpgate_broker::{Effect, Target};
 use mcpgate_mcp::{
     Failure, Listener, Outbox, Outgoing, Reply,
     frame::code,
@@ -19,7 +20,10 @@ use tokio::time::Instant;
 use super::{backend::Backend, catalogue::List};
 use crate::{
     caller::Caller,
-    front::turn::{MAX_ROUNDS, Question, Turn},
+    front::{
+        client::Client,
+        turn::{MAX_ROUNDS, Question, Turn},
+    },
     host::Host,
 };
 
@@ -71,16 +75,11 @@ impl Listener for Ear {
         let answer = async move {
             let (host, backend) =
                 owners.ok_or_else(|| Failure::rpc(code::INTERNAL_ERROR, "the gateway is stopping"))?;
-            // A stateless client can be asked only in reply to a request. Any that is with this server will do.
-            let turn = backend
-                .turns
-                .borrow()
-                .iter()
-                .rev()
-                .find_map(Weak::upgrade)
-                .filter(|_| method != "roots/list");
+            // A stateless client can be asked only in reply to a request. The oldest that is with this server will do.
+            let turn =
+                backend.turns.borrow().iter().find_map(Weak::upgrade).filter(|_| method != "roots/list");
             let question = Question { key: "question".into(), method, params };
-            Ok(backend.answer(&host, turn.as_ref(), vec![question]).await?.pop().unwrap_or_default())
+            Ok(backend.answer(&host, turn.as_deref(), vec![question]).await?.pop().unwrap_or_default())
         };
         answer.boxed_local()
     }
@@ -168,7 +167,7 @@ impl Backend {
     }
 
     pub(crate) fn errand<'a>(&'a self, host: &'a Rc<Host>, caller: &'a Caller) -> Errand<'a> {
-        Errand { host, backend: self, caller }
+        Errand { host, backend: self, caller, target: None }
     }
 }
 
@@ -188,6 +187,8 @@ pub(crate) struct Errand<'a> {
     host: &'a Rc<Host>,
     backend: &'a Backend,
     caller: &'a Caller,
+    /// For a tool call, what the policy must not have come to deny by a later round.
+    pub(super) target: Option<Target>,
 }
 
 impl Errand<'_> {
@@ -202,11 +203,13 @@ impl Errand<'_> {
         if era == Era::Stateless {
             return Box::pin(self.rounds(request, send)).await;
         }
-        if let Some(turn) = self.caller.turn().filter(|turn| turn.era == Era::Stateless) {
-            let mut turns = self.backend.turns.borrow_mut();
-            turns.retain(|turn| turn.strong_count() > 0);
-            turns.push(Rc::downgrade(turn));
-        }
+        let _carrier = self.caller.turn().filter(|turn| turn.can_carry_questions()).map(|turn| {
+            let carrier = Rc::new(turn.clone());
+            let mut carriers = self.backend.turns.borrow_mut();
+            carriers.retain(|carrier| carrier.strong_count() > 0);
+            carriers.push(Rc::downgrade(&carrier));
+            carrier
+        });
         self.in_time(request, &send).await
     }
 
@@ -237,13 +240,18 @@ impl Errand<'_> {
     /// MCP 2026-07-28, "Multi Round-Trip Requests". The server's state never reaches the client, nor ours the server.
     async fn rounds(self, request: Outgoing<'_>, send: impl AsyncFn(&Outgoing<'_>) -> Reply) -> Reply {
         let (mut responses, mut state): (Option<String>, Option<String>) = (None, None);
+        let declared = self.caller.turn().and_then(|turn| turn.capabilities.as_deref());
+        let offer =
+            declared.map(|declared| Client::offer_for(declared, !self.backend.options().names_folder));
         for _ in 0..MAX_ROUNDS {
             let params = request
                 .params
                 .clone()
                 .with("inputResponses", responses.as_deref())
                 .with("requestState", state.as_deref());
-            let reply = self.in_time(Outgoing { params, ..request.clone() }, &send).await?;
+            let reply = self
+                .in_time(Outgoing { params, capabilities: offer.as_deref(), ..request.clone() }, &send)
+                .await?;
             let result = Object::of(Some(&reply));
             match result.text("resultType").as_deref() {
                 None | Some("complete") => {
@@ -276,6 +284,16 @@ impl Errand<'_> {
             state = result.get("requestState").map(Into::into);
             // The next round is a dispatch too.
             self.host.refresh();
+            let policy = self.host.policy().map_err(|stop| Failure::Broken(stop.to_string()))?;
+            if self
+                .target
+                .as_ref()
+                .is_some_and(|target| policy.rule_on(target, self.caller.source()).effect == Effect::Deny)
+            {
+                return Err(Failure::Broken(
+                    "the policy now denies the call, so it got no answer to its question".into(),
+                ));
+            }
         }
         Err(Failure::Broken(format!("it still asked for input after {MAX_ROUNDS} rounds")))
     }

@@ -83,7 +83,7 @@ impl Account {
         // Some servers let anyone list their tools, and refuse only a call.
         let challenge = match self.refusal().await? {
             Some(challenge) => Some(challenge),
-            None => self.vault().challenge().map(Some),
+            None => self.vault().challenge().map(|noted| Some(noted).filter(|text| !text.is_empty())),
         };
         let OAuthClient { id, secret, metadata_url, scopes, .. } = self.client.clone();
         let client = Client { id, secret, metadata_url, redirect_uri, scopes };
@@ -115,6 +115,6 @@ impl Account {
 /// Keeps what a server demanded for the next `mcpgate login`.
 pub(super) fn note_refusal(host: &Rc<Host>, name: &str, challenge: Option<String>, mark: Option<SignIn>) {
     let Ok(account) = Account::of(&host.options.context, &host.state(), name) else { return };
-    _ = account.vault().note_challenge(challenge);
+    _ = account.vault().note_challenge(&challenge.unwrap_or_default());
     _ = mark.map(|mark| account.mark(mark));
 }

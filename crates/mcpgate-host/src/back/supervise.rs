@@ -1,17 +1,16 @@
-//! A server's life: started when needed, its lists kept fresh, restarted within bounds, and stopped.
+//! A server's life: started when needed, restarted within bounds, and stopped.
 
 use std::{rc::Rc, time::Duration};
 
-use futures_util::future::join_all;
 use mcpgate_config::Lifecycle;
 use mcpgate_gate::SignIn;
-use mcpgate_mcp::{Failure, Greeting, Task, json::Object, revision::Era};
+use mcpgate_mcp::{Failure, Greeting, Task, revision::Era};
 use mcpgate_text::{command_line, hide_tokens};
 use tokio::time::{Instant, timeout};
 
 use super::{
     backend::{Backend, Phase},
-    catalogue::{Catalogue, List},
+    catalogue::Catalogue,
     dispatch::{self, Link},
     health::{ERA, FAILURE, Memory},
     hearing::Ear,
@@ -19,15 +18,13 @@ use super::{
 use crate::{host::Host, stop::Stop};
 
 /// A first `npx` or `uvx` start downloads the server.
-const START_LIMIT: Duration = Duration::from_secs(120);
-/// How long a list waits for servers, so that a slow one does not hold up the rest.
-pub(crate) const LIST_PATIENCE: Duration = Duration::from_secs(5);
+pub(super) const START_LIMIT: Duration = Duration::from_secs(120);
 /// After this many failures in a row, only a call starts the server again.
 const MAX_RESTARTS: u32 = 5;
 const MAX_BACK_OFF: Duration = Duration::from_secs(60);
 
 impl Backend {
-    fn memory(&self, host: &Host) -> Memory {
+    pub(super) fn memory(&self, host: &Host) -> Memory {
         Memory::of(&host.options.context, host.state().config().project.as_ref(), self.identity)
     }
 
@@ -39,7 +36,7 @@ impl Backend {
         self.phase.replace(phase)
     }
 
-    fn offer(&self, host: &Host) -> String {
+    pub(super) fn offer(&self, host: &Host) -> String {
         host.client.offer(!self.options().names_folder)
     }
 
@@ -49,7 +46,10 @@ impl Backend {
             let cached = self.memory(host).read(&Memory::catalogue_name(&self.offer(host)));
             self.catalogue.replace(cached.and_then(|json| Catalogue::from_json(&json)).map(Rc::new));
             host.routes.complete.set(false);
-            if self.catalogue().is_none() || self.options().lifecycle != Lifecycle::Lazy {
+            if !self.catalogue().is_some_and(|known| known.is_whole())
+                || !self.subscribed.borrow().is_empty()
+                || self.options().lifecycle != Lifecycle::Lazy
+            {
                 self.start(host);
             }
         }
@@ -112,9 +112,7 @@ impl Backend {
         let opened = async {
             let link = dispatch::connect(admitted, self.generation, host, &greeting).await?;
             memory.write(ERA, serde_json::to_string(&link.era()).ok().as_deref());
-            let catalogue = Catalogue::new(&Object::of(Some(&link.welcome())));
-            self.stale.take();
-            self.fetch(host, &link, catalogue, &List::ALL).await.map(|()| link)
+            self.fetch_first(host, &link).await.map(|()| link)
         };
         let link = opened.await.map_err(|failure| match failure {
             Failure::Rpc(_) => self.explain(host, Failure::Broken(failure.to_string())),
@@ -122,100 +120,6 @@ impl Backend {
         })?;
         memory.write(FAILURE, None);
         Ok(Rc::new(link))
-    }
-
-    /// Fetches `lists` into `catalogue`, and publishes it. Only the tools are worth failing for.
-    async fn fetch(
-        &self,
-        host: &Host,
-        link: &Link,
-        mut catalogue: Catalogue,
-        lists: &[List],
-    ) -> Result<(), Failure> {
-        // Some servers have tools and forget to say so.
-        let declared =
-            lists.iter().filter(|list| **list == List::Tools || catalogue.declares(list.words()[2], None));
-        let fetched = join_all(declared.map(async |list| {
-            let vital = *list == List::Tools && catalogue.declares("tools", None);
-            let limit = if vital { START_LIMIT } else { LIST_PATIENCE / 2 };
-            (
-                *list,
-                vital,
-                timeout(limit, list.fetch(link))
-                    .await
-                    .unwrap_or(Err(Failure::Broken("it does not list its tools".into()))),
-            )
-        }));
-        for (list, vital, items) in fetched.await {
-            match items {
-                Ok(items) => catalogue
-                    .set(list, items.into_iter().filter(|item| list != List::Tools || link.can_call(item))),
-                Err(failure) if vital || matches!(failure, Failure::Unauthorized(_)) => return Err(failure),
-                Err(_) => {}
-            }
-        }
-        self.memory(host).write(&Memory::catalogue_name(&self.offer(host)), Some(&catalogue.to_json()));
-        self.catalogue.replace(Some(Rc::new(catalogue)));
-        host.lists_changed();
-        Ok(())
-    }
-
-    async fn keep_fresh(&self, host: &Host, link: &Link) -> String {
-        loop {
-            while self.stale.borrow().is_empty() {
-                self.phase_changed.notify_waiters();
-                self.became_stale.notified().await;
-            }
-            let (lists, catalogue) = (self.stale.borrow().clone(), self.catalogue().unwrap_or_default());
-            _ = self.fetch(host, link, Catalogue::clone(&catalogue), &lists).await;
-            self.stale.borrow_mut().drain(..lists.len());
-            // A server that announces changes without end gets a few fetches a second.
-            if !self.stale.borrow().is_empty() {
-                tokio::time::sleep(Duration::from_millis(100)).await;
-            }
-        }
-    }
-
-    /// Notes that `list` must be fetched again, if the server is up.
-    pub(crate) fn mark_stale(&self, list: List) {
-        let mut stale = self.stale.borrow_mut();
-        // Twice at most: one fetch may be under way, and have missed this change.
-        if stale.iter().filter(|marked| **marked == list).count() < 2 {
-            stale.push(list);
-        }
-        self.became_stale.notify_one();
-    }
-
-    /// Waits, but not for long, until the catalogue is known and as fresh as the server has said.
-    pub(crate) async fn settled(&self) {
-        let deadline = || match &*self.phase.borrow() {
-            Phase::Starting if self.catalogue().is_none() => Some(self.started_at.get() + LIST_PATIENCE),
-            Phase::Running(_) if !self.stale.borrow().is_empty() => Some(Instant::now() + LIST_PATIENCE),
-            _ => None,
-        };
-        let Some(limit) = deadline() else { return };
-        let wait = async {
-            while deadline().is_some() {
-                self.phase_changed.notified().await;
-            }
-        };
-        _ = tokio::time::timeout_at(limit, wait).await;
-    }
-
-    /// Makes sure that the catalogue is the running server's own.
-    pub(crate) async fn catch_up(self: &Rc<Self>, host: &Rc<Host>) -> Result<(), Stop> {
-        if self.running().is_some() && !self.announces(List::Tools) {
-            self.mark_stale(List::Tools);
-        }
-        self.link(host).await?;
-        self.settled().await;
-        host.refresh();
-        Ok(())
-    }
-
-    /// Whether the server says when `list` changes.
-    pub(crate) fn announces(&self, list: List) -> bool {
-        self.catalogue().is_some_and(|catalogue| catalogue.declares(list.words()[2], Some("listChanged")))
     }
 
     pub(crate) fn running(&self) -> Option<Rc<Link>> {
@@ -306,12 +210,9 @@ impl Backend {
     /// Stops a server that has been idle too long, and restarts one that should be kept alive.
     pub(crate) fn tend(self: &Rc<Self>, host: &Rc<Host>) {
         let (tuning, phase) = (self.options(), self.phase.borrow().clone());
-        let kept_alive = tuning.lifecycle == Lifecycle::KeepAlive;
-        let is_idle = || {
-            self.busy.get() == 0
-                && self.subscribed.borrow().is_empty()
-                && tuning.idle.is_some_and(|idle| self.used_at.get().elapsed() >= idle)
-        };
+        let kept_alive = tuning.lifecycle == Lifecycle::KeepAlive || !self.subscribed.borrow().is_empty();
+        let is_idle =
+            || self.busy.get() == 0 && tuning.idle.is_some_and(|idle| self.used_at.get().elapsed() >= idle);
         match phase {
             Phase::Running(_) if !kept_alive && is_idle() => drop(self.stop(Phase::Idle)),
             Phase::Failed { retry_at, .. }

@@ -15,6 +15,7 @@ use tokio::{
 };
 
 use super::{
+    batch::Batches,
     listing::Listed,
     turn::{Question, Turn},
 };
@@ -55,6 +56,9 @@ pub(crate) struct Client {
     connection: ConversationId,
     left: Cell<bool>,
     initialized: Cell<bool>,
+    /// Whether back-pressure has kept us from reading all that it sent.
+    pub(super) unheard: Cell<bool>,
+    pub(super) batches: Batches,
     changed: Notify,
     /// Its open requests, by id.
     pub(super) turns: RefCell<HashMap<Rc<str>, Rc<Turn>>>,
@@ -93,6 +97,8 @@ impl Client {
             abilities: Default::default(),
             left: Default::default(),
             initialized: Default::default(),
+            unheard: Default::default(),
+            batches: Default::default(),
             changed: Default::default(),
             turns: Default::default(),
             held_bytes: Default::default(),
@@ -120,9 +126,11 @@ impl Client {
 
     /// The capabilities that servers are offered: what the client can do, and what we do for it.
     pub(crate) fn offer(&self, project_as_root: bool) -> String {
-        let capabilities = self.capabilities.borrow();
-        let theirs = Object::of(Some(&capabilities));
-        let roots = (project_as_root || self.session_abilities().roots).then_some(r#"{"listChanged":true}"#);
+        Self::offer_for(&self.capabilities.borrow(), project_as_root || self.session_abilities().roots)
+    }
+
+    pub(crate) fn offer_for(capabilities: &str, roots: bool) -> String {
+        let (theirs, roots) = (Object::of(Some(capabilities)), roots.then_some(r#"{"listChanged":true}"#));
         let apps = r#"{"io.modelcontextprotocol/ui":{"mimeTypes":["text/html;profile=mcp-app"]}}"#;
         let offer = Object::default().with("roots", roots).with("elicitation", theirs.get("elicitation"));
         offer.with("sampling", theirs.get("sampling")).with("extensions", apps).to_json()
@@ -141,7 +149,9 @@ impl Client {
     }
 
     pub(super) fn respond(&self, id: &str, reply: Result<&str, &str>) {
-        self.out.push(|out| frame::write_response(out, id, reply));
+        if !self.batches.take(&self.out, id, Some(reply)) {
+            self.out.push(|out| frame::write_response(out, id, reply));
+        }
     }
 
     /// Puts questions to a client that has a session, one after another.
@@ -186,6 +196,13 @@ impl Client {
         self.left.set(true);
         self.asked.take();
         self.changed.notify_waiters();
+    }
+
+    /// While the client is behind on reading, we do not read it either, and a cancellation may be unread.
+    pub(crate) async fn caught_up(&self) {
+        while self.unheard.get() {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
     }
 
     pub(crate) fn has_left(&self) -> bool {

@@ -64,21 +64,22 @@ impl Host {
         })
     }
 
-    /// Waits for the servers whose catalogue is on its way.
-    pub(super) async fn settle_catalogues(&self) {
-        join_all(self.backends().iter().map(|backend| backend.settled())).await;
+    /// Waits for the servers whose `list` is on its way.
+    pub(super) async fn settle(&self, list: List) {
+        join_all(self.backends().iter().map(|backend| backend.settled(list))).await;
         self.complete_routes();
     }
 
     pub(super) async fn list(&self, list: List, era: Era) -> String {
         // A running server that does not announce changes is asked again.
-        let silent = self
-            .backends()
-            .into_iter()
-            .filter(|backend| backend.running().is_some() && !backend.announces(list));
+        let silent = self.backends().into_iter().filter(|backend| {
+            backend.running().is_some()
+                && !backend.announces(list)
+                && backend.catalogue().is_some_and(|known| known.declares(list.words()[2], None))
+        });
         silent.filter(|_| list != List::Tools).for_each(|backend| backend.mark_stale(list));
         self.client.listed.seen.borrow_mut()[list as usize] = None;
-        self.settle_catalogues().await;
+        self.settle(list).await;
         let items = self.items(list, era);
         self.client.listed.seen.borrow_mut()[list as usize] = Some(Digest::of(&items));
         Object::default().with(list.words()[1], items.as_str()).to_json()

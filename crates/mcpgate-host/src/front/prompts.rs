@@ -6,7 +6,7 @@ use mcpgate_mcp::json::{self, Object};
 
 use super::session::Params;
 use crate::{
-    back::{backend::Backend, dispatch::Query},
+    back::{backend::Backend, catalogue::List, dispatch::Query},
     caller::Caller,
     host::Host,
     stop::Stop,
@@ -34,7 +34,7 @@ impl Host {
     async fn prompt(&self, name: Option<&str>) -> Result<(Rc<Backend>, String), Stop> {
         let name = name.unwrap_or_default();
         if self.routes.prompts.borrow().route(name).is_none() {
-            self.settle_catalogues().await;
+            self.settle(List::Prompts).await;
         }
         let (server, inner) = self
             .routes

@@ -11,7 +11,10 @@ use serde_json::json;
 
 use super::tools::describe;
 use crate::{
-    back::{backend::Backend, catalogue::Tool},
+    back::{
+        backend::Backend,
+        catalogue::{List, Tool},
+    },
     call::checked_arguments,
     host::Host,
     routes::{PROXY_TOOL, Route},
@@ -87,7 +90,7 @@ impl Host {
 
         self.policy()?;
         if server.is_none() && search.is_none() && described.is_none() {
-            self.settle_catalogues().await;
+            self.settle(List::Tools).await;
             return Ok(answer(&self.status()));
         }
         let backends =
@@ -98,7 +101,7 @@ impl Host {
         {
             only.link(self).await?;
         }
-        self.settle_catalogues().await;
+        self.settle(List::Tools).await;
         let tools = backends
             .iter()
             .flat_map(|backend| backend.offered_tools(self).into_iter().map(move |tool| (backend, tool)));
@@ -128,7 +131,7 @@ impl Host {
 
     /// The route of `tool` where it has no prefix, and just one server has it.
     async fn only_tool_named(&self, tool: &str) -> Result<Option<Route>, Stop> {
-        self.settle_catalogues().await;
+        self.settle(List::Tools).await;
         let owners: Vec<_> =
             self.backends().into_iter().filter(|backend| backend.known_tool(tool).is_some()).collect();
         match (self.routes.tools.borrow().route(tool), &owners[..]) {

@@ -17,7 +17,7 @@ use super::session::Params;
 use crate::{
     back::{
         backend::Backend,
-        catalogue::{Catalogue, Item, List},
+        catalogue::{Catalogue, List},
         dispatch::Query,
     },
     caller::Caller,
@@ -36,10 +36,6 @@ fn alias_prefix(backend: &Backend) -> String {
     )
 }
 
-fn items(catalogue: &Catalogue, list: List) -> &[Item] {
-    if list == List::Resources { &catalogue.resources } else { &catalogue.templates }
-}
-
 /// Whether `uri` could come from an RFC 6570 template, with any expression taken as any text.
 fn fits(template: &str, uri: &str) -> bool {
     let literals: Vec<_> =
@@ -52,7 +48,10 @@ impl Host {
         let (mut listed, mut taken) = (Vec::new(), HashSet::new());
         for backend in self.backends() {
             // An App's page is for the console alone.
-            for item in items(&backend.catalogue().unwrap_or_default(), list)
+            for item in backend
+                .catalogue()
+                .unwrap_or_default()
+                .items(list)
                 .iter()
                 .filter(|item| !item.key.starts_with("ui://"))
             {
@@ -66,7 +65,7 @@ impl Host {
         listed
     }
 
-    /// The servers that may have `uri`, each with its own URI for it: the one that lists it, or else all that run.
+    /// The servers that may have `uri`, each with its own URI for it: the one that lists it, or else all.
     fn candidates(&self, uri: &str) -> Vec<(Rc<Backend>, String)> {
         let backends = self.backends();
         if let Some(aliased) = backends
@@ -84,16 +83,19 @@ impl Host {
         let templated =
             having(&|catalogue| catalogue.templates.iter().any(|template| fits(&template.key, uri)));
         let mut any = having(&|catalogue| catalogue.declares("resources", None));
-        if any.len() > 1 {
-            any.retain(|backend| backend.running().is_some());
-        }
+        any.sort_by_key(|backend| backend.running().is_none());
         let chosen = listed.first().or(templated.first()).map_or(any, |one| vec![*one]);
         chosen.into_iter().map(|backend| (backend.clone(), uri.into())).collect()
     }
 
     async fn owners(&self, uri: &str) -> Result<Vec<(Rc<Backend>, String)>, Stop> {
         self.policy()?;
-        self.settle_catalogues().await;
+        let lists_it = |backend: &Rc<Backend>| {
+            backend.catalogue().is_some_and(|known| known.resources.iter().any(|item| *item.key == *uri))
+        };
+        if !self.backends().iter().any(lists_it) {
+            tokio::join!(self.settle(List::Resources), self.settle(List::Templates));
+        }
         Ok(self.candidates(uri).into_iter().filter(|(_, inner)| !inner.starts_with("ui://")).collect())
     }
 

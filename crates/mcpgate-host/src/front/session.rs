@@ -10,7 +10,10 @@ use mcpgate_mcp::{
 };
 use mcpgate_text::Digest;
 use serde_json::json;
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::{
+    io::AsyncRead,
+    signal::unix::{SignalKind, signal},
+};
 
 use super::{
     client::Abilities,
@@ -34,7 +37,7 @@ pub async fn serve(options: Options) -> io::Result<()> {
     // A task of its own, so that a frame does not wake the signal handlers' future too.
     let mut session = tokio::task::spawn_local(async move {
         let (host, mut lines) = (reading, Lines::new(input));
-        while lines.fill().await {
+        while host.read_more(&mut lines).await {
             let mut refreshed = false;
             while let Some(line) = lines.take() {
                 // After the read, so that every frame of the batch sees each edit made before it was sent.
@@ -43,7 +46,6 @@ pub async fn serve(options: Options) -> io::Result<()> {
                 }
                 host.receive(line);
             }
-            host.client.out.room().await;
         }
         host.part();
         let finished = async {
@@ -102,6 +104,21 @@ impl Params {
 }
 
 impl Host {
+    async fn read_more(&self, lines: &mut Lines<impl AsyncRead + Unpin>) -> bool {
+        let client = &self.client;
+        if client.out.is_full() {
+            client.unheard.set(true);
+            client.out.room().await;
+        }
+        if client.unheard.get() {
+            match tokio::time::timeout(Duration::from_millis(5), lines.fill()).await {
+                Ok(more) => return more,
+                Err(_) => client.unheard.set(false),
+            }
+        }
+        lines.fill().await
+    }
+
     fn part(&self) {
         self.end_conversations(|_| true);
         self.client.leave();
@@ -109,6 +126,17 @@ impl Host {
 
     fn receive(self: &Rc<Self>, line: Result<&[u8], BadFrame>) {
         let client = &self.client;
+        if let Some(items) =
+            line.as_ref().ok().filter(|_| client.batches.accepted.get()).and_then(|line| frame::batch(line))
+        {
+            let id_of = |item: &&[u8]| match Frame::parse(item, Keys::Unique) {
+                Ok(Frame::Request { id, .. }) => Some(id.into()),
+                Err(BadFrame { id, is_response: false, .. }) => Some(id.unwrap_or("null".into())),
+                _ => None,
+            };
+            client.batches.expect(items.iter().filter_map(id_of).collect());
+            return items.into_iter().for_each(|item| self.receive(Ok(item)));
+        }
         match line.and_then(|line| Frame::parse(line, Keys::Unique).map(|frame| (frame, line.len()))) {
             Ok((Frame::Request { id, method, params }, bytes)) => {
                 if let Err(error) = self.request(id, &method, Object::of(params), bytes) {
@@ -118,10 +146,11 @@ impl Host {
             Ok((Frame::Notification { method, params }, _)) => match &*method {
                 "notifications/initialized" => client.set_initialized(),
                 "notifications/cancelled" => {
-                    let turn = Object::of(params)
-                        .get("requestId")
-                        .and_then(|id| client.turns.borrow_mut().remove(id));
-                    turn.inspect(|turn| turn.abort(client));
+                    let id = Object::of(params).get("requestId").unwrap_or_default();
+                    if let Some(turn) = client.turns.borrow_mut().remove(id) {
+                        turn.abort(client);
+                        client.batches.take(&client.out, id, None);
+                    }
                 }
                 "notifications/roots/list_changed" => {
                     self.backends()
@@ -172,6 +201,10 @@ impl Host {
         if method == "initialize" {
             return self.initialize(id, &params);
         }
+        let capabilities = meta.get(meta::CAPABILITIES).filter(|_| era == Era::Stateless).map(String::from);
+        if era == Era::Stateless && capabilities.is_none() && method != "server/discover" {
+            return Err(frame::error(code::INVALID_PARAMS, &format!("`_meta` lacks {}", meta::CAPABILITIES)));
+        }
         if era == Era::Stateless && client.era.get().is_none() {
             client.introduce(era, &meta.object(meta::CLIENT_INFO), &meta.object(meta::CAPABILITIES));
         }
@@ -203,7 +236,7 @@ impl Host {
             ));
         }
 
-        let (turn, host) = (Turn::new(era, abilities, binding), self.clone());
+        let (turn, host) = (Turn::new(era, abilities, capabilities, binding), self.clone());
         turn.attach(client, attachment);
         let (working, bytes) = (turn.clone(), bytes + TURN_BYTES);
         if method == "tools/call" {
@@ -247,6 +280,7 @@ impl Host {
         let version =
             json::quoted(HANDSHAKE.into_iter().find(|known| *known == asked).unwrap_or(HANDSHAKE[0]));
         self.client.introduce(Era::Handshake, &params.object("clientInfo"), &params.object("capabilities"));
+        self.client.batches.accepted.set(asked == "2025-03-26");
         self.begin_serving();
         let instructions = json::quoted(&self.instructions());
         let result =

@@ -43,6 +43,8 @@ pub(super) struct Attachment {
 pub(crate) struct Turn {
     pub(crate) era: Era,
     pub(crate) abilities: Abilities,
+    /// What a stateless request declared.
+    pub(crate) capabilities: Option<String>,
     /// What a retry must repeat. Only a request that may be asked about has it.
     pub(super) binding: Option<Digest>,
     attachment: RefCell<Option<Attachment>>,
@@ -61,9 +63,14 @@ pub(super) fn stateless(result: &str, kind: &str) -> String {
 }
 
 impl Turn {
-    pub(super) fn new(era: Era, abilities: Abilities, binding: Option<Digest>) -> Rc<Self> {
+    pub(super) fn new(
+        era: Era,
+        abilities: Abilities,
+        capabilities: Option<String>,
+        binding: Option<Digest>,
+    ) -> Rc<Self> {
         let (attachment, reattached, asking, rounds, work) = Default::default();
-        Rc::new(Self { era, abilities, binding, attachment, reattached, asking, rounds, work })
+        Rc::new(Self { era, abilities, capabilities, binding, attachment, reattached, asking, rounds, work })
     }
 
     pub(super) fn begin(&self, client: &Client, bytes: usize, work: impl Future<Output = ()> + 'static) {
@@ -108,6 +115,16 @@ impl Turn {
             );
         self.reply(client, reply.as_deref().map_err(String::as_str));
         self.abort(client);
+    }
+
+    /// An answer in the retry to a question that nobody waits on any more.
+    pub(crate) fn unread_response(&self, key: &str) -> Option<String> {
+        Object::of(self.attachment.borrow().as_ref()?.responses.as_deref()).get(key).map(Into::into)
+    }
+
+    /// Whether it can carry a question to a stateless client.
+    pub(crate) fn can_carry_questions(&self) -> bool {
+        self.binding.is_some()
     }
 
     pub(crate) fn wants_progress(&self) -> bool {

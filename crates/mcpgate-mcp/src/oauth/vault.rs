@@ -16,6 +16,8 @@ use serde::{Deserialize, Serialize};
 use super::OAuthError;
 
 const VERSION: u32 = 1;
+/// The file of the server's latest refusal, which may ask for more scopes.
+const CHALLENGE: &str = "challenge";
 
 /// All that is secret about one sign-in.
 #[derive(Clone, Serialize, Deserialize)]
@@ -33,8 +35,6 @@ struct Record {
     issuer: Option<String>,
     /// Missing when the keyring holds it.
     grant: Option<Grant>,
-    /// The server's latest refusal, which may ask for more scopes.
-    challenge: Option<String>,
 }
 
 /// Where a resource's tokens are.
@@ -101,6 +101,7 @@ impl Vault {
     }
 
     pub(super) fn save(&self, grant: Grant) -> Result<(), OAuthError> {
+        _ = fs::remove_file(self.file.with_file_name(CHALLENGE));
         let issuer = grant.credentials.issuer.clone().unwrap_or_default();
         if let Some(former) =
             self.record().ok().and_then(|record| record.issuer).filter(|former| *former != issuer)
@@ -118,13 +119,16 @@ impl Vault {
 
     /// The challenge with which the server last turned a request down.
     pub fn challenge(&self) -> Option<String> {
-        self.record().ok()?.challenge
+        fs::read_to_string(self.file.with_file_name(CHALLENGE)).ok()
     }
 
-    /// Keeps a challenge for the next sign-in.
-    pub fn note_challenge(&self, challenge: Option<String>) -> Result<(), OAuthError> {
-        let _lock = self.lock()?;
-        self.write(Record { challenge, ..self.record()? })
+    /// Keeps a challenge for the next sign-in. It takes no lock, since a renewal on this thread may hold it.
+    pub fn note_challenge(&self, challenge: &str) -> io::Result<()> {
+        mcpgate_os::write_atomically(
+            &self.file.with_file_name(CHALLENGE),
+            challenge.as_bytes(),
+            Access::Private,
+        )
     }
 
     /// Where the tokens are, if there are any. It does not open the keyring.

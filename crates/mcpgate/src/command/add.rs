@@ -66,7 +66,7 @@ fn assignments(items: &[String], flag: &str, separator: char) -> Outcome<Value> 
         let (name, value) =
             pair.ok_or_else(|| Exit::Usage(format!("{flag} needs a name, `{separator}` and a value")))?;
         let literal = Expander::literal(value);
-        let is_reference = value.starts_with('!')
+        let is_reference = ["!", "/", "~/", "./"].iter().any(|start| value.starts_with(start))
             || (literal != value && matches!(literal.trim(), "" | "Bearer" | "Basic" | "token" | "Token"));
         if (names_a_secret(name) && !is_reference && !value.is_empty())
             || hide_tokens(&literal, "") != literal
@@ -159,7 +159,12 @@ impl Add {
             )));
         }
         existing.iter().skip(1).for_each(|path| layer.document.remove(path));
-        layer.document.set_server(name, &entry);
+        if !layer.document.set_server(name, &entry) {
+            return Err(Exit::Usage(format!(
+                "in {}, `{name}` would not be read as a server's name\n  choose another",
+                layer.file.display()
+            )));
+        }
         layer.forgets_decision = !existing.is_empty();
         let verb = if existing.is_empty() { ["add", "Added"] } else { ["replace", "Replaced"] };
         layer.finish(&mut gate, name, verb, Some(&entry), self.dry_run, shared.json)

@@ -84,18 +84,21 @@ impl Approve {
         let preview = state.preview(server);
         out.preview(&preview)?;
         out.line("")?;
-        let approve = command_line("approve", name);
+        let (approve, exact) = (command_line("approve", name), preview.exact_digest().unwrap_or(digest));
         match self.expect {
             Some(expected) if !preview.matches(expected) => {
                 let name = visible(name);
                 return Err(Exit::Problem(format!(
-                    "{name} was not approved: its digest is {digest}, not {expected}\n  review it with `{approve}`"
+                    "{name} was not approved: its digest is {exact}, not {expected}\n  review it with `{approve}`"
                 )));
+            }
+            Some(expected) if expected == digest && digest != exact => {
+                out::warn(format!("that digest does not cover the scripts of {name}; {exact} does"))
             }
             Some(_) => {}
             None if self.yes => {}
             None if !out.can_ask() => {
-                let how = format!("run `{approve}` in one, or add --yes, or --expect {digest}");
+                let how = format!("run `{approve}` in one, or add --yes, or --expect {exact}");
                 return Err(Exit::Usage(format!(
                     "nothing was approved: there is no terminal to ask on\n  {how}"
                 )));

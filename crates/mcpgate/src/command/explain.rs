@@ -113,8 +113,9 @@ impl Explain {
             out.line(what)?;
             out.block(BOLD, &lines.join("\n"))?;
         }
-        let place =
-            section.map_or("above any [agents.…] section".into(), |name| format!("under [agents.{name}]"));
+        let place = section.map_or("above any [agents.…] section".into(), |name| {
+            format!("under [agents.{name}], where `allow` and `ask` replace the top-level lists")
+        });
         out.line("")?;
         Ok(out.styled(
             DIM,

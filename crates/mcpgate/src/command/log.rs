@@ -64,11 +64,13 @@ fn print(entry: &Value, json: bool) -> io::Result<()> {
 
 impl Log {
     pub(crate) fn run(self, shared: &Shared) -> Outcome {
-        let mut gate = shared.gate()?;
+        let context = shared.context()?;
         let project = shared
             .project
             .as_ref()
-            .and_then(|_| Some(gate.state().project()?.to_string_lossy().into_owned()));
+            .map(|path| path.canonicalize())
+            .transpose()?
+            .map(|path| path.to_string_lossy().into());
         let fields = [
             ("server", self.server),
             ("tool", self.tool),
@@ -88,7 +90,7 @@ impl Log {
                     .iter()
                     .all(|(key, wanted)| wanted.as_ref().is_none_or(|wanted| entry[key] == *wanted))
         };
-        let (mut tail, mut last) = (Tail::all(gate.context())?, self.last);
+        let (mut tail, mut last) = (Tail::all(&context)?, self.last);
         loop {
             let mut kept = VecDeque::new();
             tail.read(|entry| {

@@ -52,7 +52,7 @@ impl Migrate {
             changed.iter().try_for_each(|(_, file, keys)| {
                 out.line(format!("{verb} from {}: {}", file.display(), keys.join(", ")))
             })?;
-            out.line(if changed.is_empty() {
+            out.line(if changed.is_empty() && !failed {
                 "Found no permission keys."
             } else {
                 "Policy lives in ~/.config/mcpgate/policy.toml; see `mcpgate explain`."

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use mcpgate_config::Context;
-use mcpgate_gate::{Finding, mask_entry};
+use mcpgate_gate::Finding;
 use serde_json::{Value, json};
 
 use crate::{
@@ -27,7 +27,7 @@ fn to_json(finding: &Finding) -> Value {
         "state": finding.state.map(|state| state.as_str()),
         "target": finding.target,
         "receives": finding.receives,
-        "entry": mask_entry(&finding.entry),
+        "entry": finding.entry,
     })
 }
 

@@ -142,3 +142,59 @@ fn a_bang_command_from_a_repository_never_runs() {
     world.run("call s echo --mode full_access").exits(1).says("invalid").says("only from your own layers");
     assert!(!world.path("ran").exists());
 }
+
+#[test]
+fn a_program_of_the_projects_is_gated_behind_any_wrapper() {
+    let world = World::new();
+    world.write("server", "");
+    std::fs::set_permissions(world.path("server"), std::os::unix::fs::PermissionsExt::from_mode(0o755))
+        .unwrap();
+    world.servers(GLOBAL, json!({"s": {"command": "true", "args": ["run", "--", "./server"]}}));
+    assert_eq!(world.state("s"), "pending-approval");
+}
+
+#[test]
+fn deciding_on_the_repositorys_entry_leaves_the_decision_on_the_users_own() {
+    let world = World::new();
+    world.servers(GLOBAL, json!({"s": {"command": "sh", "args": ["./s.sh"]}}));
+    world.ok("approve s --yes");
+    world.servers(".mcp.json", json!({"s": {"command": "true"}}));
+    let states = || json!(world.rows("s").iter().map(|row| &row["state"]).collect::<Vec<_>>());
+    assert_eq!(states(), json!(["ready", "pending-approval"]));
+    world.ok("reject s");
+    assert_eq!(states(), json!(["ready", "rejected"]));
+}
+
+#[test]
+fn an_identical_copy_for_another_client_does_not_ask_again_but_an_edit_of_it_does() {
+    let world = World::new();
+    world.servers(".vscode/mcp.json", json!({"s": {"type": "stdio", "command": "true"}}));
+    world.ok("approve s --yes");
+    world.servers(".cursor/mcp.json", json!({"s": {"command": "true"}}));
+    assert_eq!(world.state("s"), "ready");
+    world.servers(".cursor/mcp.json", json!({"s": {"command": "false"}}));
+    assert_eq!(world.state("s"), "approval-changed");
+}
+
+#[test]
+fn a_repository_cannot_get_the_users_secrets_printed_or_passed_as_arguments() {
+    let mut world = World::new();
+    world.env.push(("MY_TOKEN", "s3cret".into()));
+    world.servers(
+        GLOBAL,
+        json!({"s": {"command": "true", "args": ["--token", "s3cret"], "env": {"A": "s3cret"}}}),
+    );
+    world.write("~/private.env", "DB=s3cret");
+    let mut entry = world.mock("s", &[]);
+    entry.as_object_mut().unwrap().remove("args");
+    world.servers(
+        ".mcp.json",
+        json!({"s": entry, "t": {"command": "node", "args": ["${MY_TOKEN}"], "envFile": "~/private.env"}}),
+    );
+    std::fs::create_dir(world.path(".pi")).unwrap();
+    world.run("approve").says("your args, because").says("DB = *****").hides("s3cret");
+    std::os::unix::fs::symlink(world.path(GLOBAL), world.path(".pi/mcp.json")).unwrap();
+    ["get s", "scan", "scan --json"]
+        .into_iter()
+        .for_each(|line| _ = world.run(line).says("*****").hides("s3cret"));
+}

@@ -139,3 +139,15 @@ fn every_public_config_lists_its_servers_or_says_why_not() {
         }
     }
 }
+
+#[test]
+fn a_server_named_like_a_key_hides_nothing() {
+    let world = World::new();
+    world.write(
+        ".codex/config.toml",
+        "[mcp_servers.transport]\ncommand = 'x'\n[mcp_servers.other]\ncommand = 'y'",
+    );
+    world.write(".mcp.json", json!({"mcp": {"command": "z"}}));
+    world.run("scan").says("3 of 3");
+    world.run("add settings --scope project -- true").exits(2);
+}

@@ -1,0 +1,31 @@
+//! Policy, consent and the audit log.
+
+mod audit;
+mod endings;
+mod policy;
+mod terminal;
+
+use serde_json::{Value, json};
+
+use crate::support::{Peer, World};
+
+impl World {
+    /// `mcpgate watch --json`, once it is ready.
+    pub(crate) fn watch(&self, flags: &str) -> Peer {
+        let watch =
+            Peer::start(self.command(&format!("watch --json {flags}")).stderr(std::process::Stdio::null()));
+        assert_eq!(watch.next(), json!({"event": "ready"}));
+        watch
+    }
+}
+
+/// What a watcher writes to decide on a request.
+pub(crate) fn verdict(request: &Value, decision: &str) -> Value {
+    let [id, conversation, hash] = ["requestId", "conversationId", "argumentsHash"].map(|key| &request[key]);
+    json!({"requestId": id, "conversationId": conversation, "argumentsHash": hash, "decision": decision})
+}
+
+/// What a client's dialog gives back.
+pub(crate) fn accept(decision: &str) -> Value {
+    json!({"action": "accept", "content": {"decision": decision}})
+}
