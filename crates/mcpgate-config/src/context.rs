@@ -7,7 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::{Client, Scope};
+use crate::{Client, ImportKind, Scope};
 
 /// A set of environment variables.
 pub type Environment = BTreeMap<OsString, OsString>;
@@ -34,6 +34,7 @@ pub struct Context {
     pub(crate) project: Option<PathBuf>,
     stand_in: Option<(Scope, PathBuf)>,
     client: Option<Client>,
+    pub(crate) extra_import: Option<ImportKind>,
 }
 
 fn folder(path: &Path) -> Result<PathBuf, ContextError> {
@@ -57,7 +58,16 @@ impl Context {
         let home = home.or(account_home.clone()).filter(|home| home.is_absolute());
         let home = home.ok_or(ContextError::NoHome)?;
         let account_home = account_home.unwrap_or(home.clone());
-        Ok(Self { env, home, cwd: folder(cwd)?, account_home, project: None, stand_in: None, client: None })
+        Ok(Self {
+            env,
+            home,
+            cwd: folder(cwd)?,
+            account_home,
+            project: None,
+            stand_in: None,
+            client: None,
+            extra_import: None,
+        })
     }
 
     /// Names the project, so that it is not looked for.
@@ -79,7 +89,12 @@ impl Context {
     }
 
     /// Also reads the servers that `client` would load here by itself.
-    pub fn with_client(mut self, client: Client) -> Self {
+    pub fn with_client(self, client: Client) -> Self {
+        Self { extra_import: client.user_kind(), ..self.with_repository_files_of(client) }
+    }
+
+    /// Like [`with_client`](Self::with_client), but without the user's own servers for that client.
+    pub fn with_repository_files_of(mut self, client: Client) -> Self {
         self.client = Some(client);
         self
     }

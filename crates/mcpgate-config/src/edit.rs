@@ -71,18 +71,22 @@ impl Document {
             file.canonicalize().or_else(|_| fs::read_link(file).map(|to| file.with_file_name("").join(to)));
         let target = target.unwrap_or(file.into());
         let lock = mcpgate_os::lock(&target).ok();
-        let original = Reader::default().text(file)?.unwrap_or_default();
+        let mode = if repository.is_some() { 0o644 } else { 0o600 };
+        Ok(Self {
+            target,
+            mode,
+            lock,
+            ..Self::from_text(file, Reader::default().text(file)?.unwrap_or_default())?
+        })
+    }
+
+    /// An edit of `original`, which is the text of `file`, for a caller that writes the result itself.
+    pub fn from_text(file: &Path, original: String) -> Result<Self, EditError> {
         shape::servers(&syntax::parse(file, &original)?, imports::purpose(file))
             .map_err(|why| ReadError::new(file, format!("unknown shape: {why}")))?;
         let root = CstRootNode::parse(original.strip_prefix(BOM).unwrap_or(&original), &syntax::OPTIONS)
             .map_err(|error| ReadError::new(file, error))?;
-        let mode = if repository.is_some() { 0o644 } else { 0o600 };
-        Ok(Self { file: file.into(), target, mode, original, root, lock })
-    }
-
-    /// The text before any edit.
-    pub fn original(&self) -> &str {
-        &self.original
+        Ok(Self { file: file.into(), target: file.into(), mode: 0o600, original, root, lock: None })
     }
 
     /// The text as edited.
@@ -121,6 +125,15 @@ impl Document {
         }
     }
 
+    /// Removes item `index` of the list that the keys of `path` lead to.
+    pub fn pull(&mut self, path: &[impl AsRef<str>], index: usize) {
+        let list =
+            path.split_last().and_then(|(key, parents)| self.object(parents)?.array_value(key.as_ref()));
+        if let Some(item) = list.and_then(|list| list.elements().into_iter().nth(index)) {
+            item.remove();
+        }
+    }
+
     /// Removes the key that `path` leads to.
     pub fn remove(&mut self, path: &[impl AsRef<str>]) {
         remove_from(self.root.object_value(), path);
@@ -133,19 +146,24 @@ impl Document {
         found.iter().filter(|server| server.name == name).map(shape::Found::path).collect()
     }
 
+    /// The keys under which the file has the server `name`, or else its other servers.
+    pub fn container(&self, name: &str) -> &'static [&'static str] {
+        let content = self.content();
+        let found = shape::servers(&content, imports::purpose(&self.file)).unwrap_or_default();
+        found
+            .iter()
+            .find(|server| server.name == name)
+            .or(found.first())
+            .map_or(&["mcpServers"], |server| server.container)
+    }
+
     /// Sets a server's entry where the file keeps its servers, unless `name` means something else there.
     #[must_use]
     pub fn set_server(&mut self, name: &str, entry: &Entry) -> bool {
-        let content = self.content();
-        let found = shape::servers(&content, imports::purpose(&self.file)).unwrap_or_default();
-        let beside = found.iter().find(|server| server.name == name).or(found.first());
-        let container = beside.map_or(&["mcpServers"][..], |server| server.container);
+        let container = self.container(name);
         let is_free = !container.is_empty() || shape::can_be_bare(name);
         if is_free {
-            self.set(
-                &[container, &[name]].concat(),
-                &permissions::without(entry, &permissions::paths(entry)).into(),
-            );
+            self.set(&[container, &[name]].concat(), &permissions::without_permissions(entry).into());
         }
         is_free
     }

@@ -29,6 +29,7 @@ pub use fragment::{Author, Entry, Fragment, Origin, Scope, Source};
 pub use imports::{Client, ImportKind, UNSERVED_FILES, repository_files};
 pub use load::{Config, Layer, read_carried};
 pub use normalise::normalise;
+pub use permissions::without_permissions;
 pub use problem::{Problem, ProblemKind};
 pub use project::Project;
 pub use reader::{Inputs, MAX_FILE_BYTES, ReadError, Reader};

@@ -132,9 +132,7 @@ impl Loader<'_> {
         let mut source =
             Source { scope, origin: Origin::Layer, file, author: Author::User, chosen_by: Author::User };
         let mut siblings = Vec::new();
-        if let Some(kind) =
-            self.context.client().and_then(|client| client.user_kind()).filter(|_| scope == Scope::Global)
-        {
+        if let Some(kind) = self.context.extra_import.filter(|_| scope == Scope::Global) {
             siblings = self.import(&source, kind).unwrap_or_default();
         }
         let mut own = Vec::new();

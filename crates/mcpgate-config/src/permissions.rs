@@ -55,6 +55,11 @@ pub(crate) fn paths(entry: &Map<String, Value>) -> Vec<Vec<String>> {
     found
 }
 
+/// `entry` without its permission keys.
+pub fn without_permissions(entry: &Map<String, Value>) -> Map<String, Value> {
+    without(entry, &paths(entry))
+}
+
 /// `entry` without what [`paths`] found in it.
 pub(crate) fn without(entry: &Map<String, Value>, paths: &[Vec<String>]) -> Map<String, Value> {
     let mut kept = entry.clone();

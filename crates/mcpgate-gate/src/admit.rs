@@ -33,6 +33,14 @@ pub struct Held {
 }
 
 impl Held {
+    pub(crate) fn new(reason: &'static str, cause: String, remedy: String) -> Self {
+        Self { reason, cause, remedy }
+    }
+
+    pub(crate) fn with_remedy(self, remedy: String) -> Self {
+        Self { remedy, ..self }
+    }
+
     /// The server's state, or `blocked-config`, or `unknown-server`.
     pub fn reason(&self) -> &'static str {
         self.reason

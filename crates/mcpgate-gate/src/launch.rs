@@ -2,7 +2,6 @@
 
 use std::{
     collections::BTreeMap,
-    ffi::OsStr,
     path::{Path, PathBuf},
 };
 
@@ -46,6 +45,10 @@ const INHERITED: [&str; 32] = [
     "https_proxy",
     "no_proxy",
 ];
+
+pub(crate) fn is_inherited(variable: &str) -> bool {
+    INHERITED.contains(&variable) || variable.starts_with("LC_")
+}
 
 /// The value of a variable or a header. It may be secret, so it has no `Debug`.
 #[derive(Clone, PartialEq, Eq, serde::Serialize)]
@@ -243,10 +246,7 @@ impl Resolver<'_> {
             return Err(Obstacle::NoCommand(command.into()));
         }
 
-        let is_inherited = |name: &OsStr| {
-            name.to_str().is_some_and(|name| INHERITED.contains(&name) || name.starts_with("LC_"))
-        };
-        let inherited = context.env().iter().filter(|(name, _)| is_inherited(name));
+        let inherited = context.env().iter().filter(|(name, _)| name.to_str().is_some_and(is_inherited));
         let inherited = inherited.map(|(name, value)| (name.clone(), value.clone())).collect();
         Ok(Process { program, args, cwd, env, inherited })
     }

@@ -127,17 +127,28 @@ impl GateState {
 }
 
 /// Each variable that `value` reads, and the key that it goes to.
-pub(crate) fn flows(key: &str, value: &Value) -> Vec<String> {
-    let to = |variable: &str| format!("${variable} from your environment goes to {key}");
+pub(crate) fn reads(key: &str, value: &Value) -> Vec<(String, String)> {
     match value {
-        Value::String(name) if matches!(key, "bearerTokenEnvVar" | "env_vars") => vec![to(name)],
-        Value::String(text) => Expander::variables(text).iter().map(|variable| to(variable)).collect(),
-        Value::Array(items) => items.iter().flat_map(|item| flows(key, item)).collect(),
+        Value::String(name) if matches!(key, "bearerTokenEnvVar" | "env_vars") => {
+            vec![(name.clone(), key.into())]
+        }
+        Value::String(text) => {
+            Expander::variables(text).into_iter().map(|variable| (variable, key.into())).collect()
+        }
+        Value::Array(items) => items.iter().flat_map(|item| reads(key, item)).collect(),
         Value::Object(members) => {
-            members.iter().flat_map(|(name, item)| flows(&format!("{key}.{name}"), item)).collect()
+            members.iter().flat_map(|(name, item)| reads(&format!("{key}.{name}"), item)).collect()
         }
         _ => Vec::new(),
     }
+}
+
+/// The same, as sentences.
+pub(crate) fn flows(key: &str, value: &Value) -> Vec<String> {
+    reads(key, value)
+        .iter()
+        .map(|(variable, key)| format!("${variable} from your environment goes to {key}"))
+        .collect()
 }
 
 impl Writer<'_> {

@@ -90,7 +90,7 @@ impl Host {
         let _waiting = Waiting(desk, &id);
         let shown = desk.broker.borrow().request(&id).map(|request| {
             let (shown, deadline) = (self.shown(request), desk.epoch + request.deadline());
-            let event = Event::Request(shown.clone());
+            let event = Event::Request(shown.clone().into());
             desk.approvers.names().iter().for_each(|name| desk.approvers.send(name, &event));
             (shown, deadline, matches!(caller, Caller::User(_)).then(|| request.full_view()))
         });
@@ -173,7 +173,7 @@ impl Host {
                 if broker.request(id).is_some_and(|request| !request.is_shown_on(&surface))
                     && let Some(request) = broker.show(id, surface.clone())
                 {
-                    self.desk.approvers.send(&name, &Event::Request(self.shown(request)));
+                    self.desk.approvers.send(&name, &Event::Request(self.shown(request).into()));
                 }
             }
         }

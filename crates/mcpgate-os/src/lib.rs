@@ -21,6 +21,11 @@ pub fn account_home() -> Option<PathBuf> {
     nix::unistd::User::from_uid(nix::unistd::geteuid()).ok().flatten().map(|user| user.dir)
 }
 
+/// Replaces this process with `command`, and so returns only an error.
+pub fn become_program(command: &mut std::process::Command) -> io::Error {
+    std::os::unix::process::CommandExt::exec(command)
+}
+
 /// The user that this process runs as.
 pub fn user_id() -> u32 {
     nix::unistd::geteuid().as_raw()

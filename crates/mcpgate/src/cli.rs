@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 use mcpgate_broker::Mode;
-use mcpgate_config::{Context, Scope};
+use mcpgate_config::{Client, Context, Scope};
 use mcpgate_gate::Gate;
 use mcpgate_host::Options;
 
@@ -32,6 +32,9 @@ pub(crate) struct Shared {
     /// A file to use as the layer that --scope names [default scope: global]
     #[arg(long, global = true, value_name = "FILE")]
     pub(crate) config: Option<PathBuf>,
+    /// Also read the servers that this client would load by itself: pi, claude, codex or gemini
+    #[arg(long = "client", id = "also_client", global = true, value_name = "CLIENT")]
+    pub(crate) client: Option<Client>,
     /// Print JSON
     #[arg(long, global = true)]
     pub(crate) json: bool,
@@ -46,7 +49,7 @@ impl Shared {
         if let Some(file) = &self.config {
             context = context.with_layer(self.scope.unwrap_or(Scope::Global), file);
         }
-        Ok(context)
+        Ok(self.client.into_iter().fold(context, Context::with_client))
     }
 
     pub(crate) fn gate(&self) -> Outcome<Gate> {
@@ -75,6 +78,10 @@ impl Agent {
 enum Command {
     /// See the gate and the broker at work, in a temporary home
     Demo,
+    /// Start a client with the gateway as its only MCP server
+    Run(run::Run),
+    /// Register the gateway and the hook in a client's own files, for starting it from an IDE
+    Setup(setup::Setup),
     /// Show every server that applies here, with its state
     List,
     /// Show one server: what would run, and where each key comes from
@@ -113,6 +120,8 @@ enum Command {
     Login(login::Login),
     /// Forget an HTTP server's tokens
     Logout(login::Logout),
+    /// Be a client's pre-tool hook: read the event on stdin, and exit 2 to deny
+    Hook(hook::Hook),
     /// The demo's server
     #[command(hide = true, name = demo::SAMPLE_COMMAND)]
     Sample(demo::Sample),
@@ -123,6 +132,9 @@ impl Cli {
         let shared = &self.shared;
         match self.command {
             Command::Demo => demo::run(),
+            Command::Run(command) => command.run(shared),
+            Command::Setup(command) => command.run(shared),
+            Command::Hook(command) => command.run(shared),
             Command::List => list::run(shared),
             Command::Get(command) => command.run(shared),
             Command::Approve(command) => command.run(shared),

@@ -2,6 +2,7 @@
 
 mod browser;
 mod cli;
+mod client;
 mod command;
 mod exit;
 mod out;

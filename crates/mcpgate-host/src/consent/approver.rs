@@ -46,7 +46,7 @@ impl Approver {
                 continue;
             };
             match &event {
-                Event::Request(shown) => self.waiting.push((line, shown.clone())),
+                Event::Request(shown) => self.waiting.push((line, Shown::clone(shown))),
                 Event::Resolved { request_id, .. } => {
                     self.waiting.retain(|(_, shown)| shown.request_id != *request_id)
                 }

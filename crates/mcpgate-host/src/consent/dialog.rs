@@ -18,9 +18,8 @@ const KEY: &str = "mcpgate_consent";
 pub(super) async fn ask(host: &Host, caller: &Caller, shown: &Shown) -> Option<Decision> {
     // Claude Code shows three lines, so those hold all that is needed to decide.
     let mut message = format!(
-        "mcpgate: allow {} on {}?\n{}\nin {}",
-        visible(&shown.tool_name),
-        visible(&shown.server_id),
+        "mcpgate: {}\n{}\nin {}",
+        shown.question,
         shown.summary,
         visible(shown.project.as_deref().unwrap_or("no project")),
     );

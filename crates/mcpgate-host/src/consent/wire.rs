@@ -5,9 +5,10 @@
 use std::{path::Path, time::Duration};
 
 use mcpgate_broker::{Answer, ConversationId, Decision, Request, RequestId};
+use mcpgate_text::visible;
 use serde::{Deserialize, Serialize};
 
-/// A request as a surface shows it. `preview` and `summary` are escaped; the names are not.
+/// A request as a surface shows it. `question`, `preview` and `summary` are escaped; the names are not.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[expect(missing_docs, reason = "docs/consent.md describes each field")]
@@ -18,6 +19,7 @@ pub struct Shown {
     pub tool_name: String,
     pub arguments_hash: String,
     pub source: String,
+    pub question: String,
     pub preview: String,
     pub summary: String,
     pub redacted: bool,
@@ -38,6 +40,11 @@ impl Shown {
             tool_name: call.target().tool.to_string(),
             arguments_hash: call.hash().to_string(),
             source: call.source().as_str().into(),
+            question: format!(
+                "allow {} on {}?",
+                visible(&call.target().tool),
+                visible(&call.target().server)
+            ),
             summary: view.line(200),
             preview: view.text,
             redacted: view.redacted,
@@ -66,7 +73,7 @@ impl Shown {
 #[expect(missing_docs, reason = "the fields' names say it all")]
 pub enum Event {
     /// A call waits.
-    Request(Shown),
+    Request(Box<Shown>),
     /// It has ended, here or elsewhere.
     Resolved { request_id: RequestId, outcome: String },
     /// Its full arguments, escaped, in reply to [`Reply::Open`].

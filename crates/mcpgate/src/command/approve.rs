@@ -23,6 +23,28 @@ pub(crate) struct Approve {
     /// Approve without asking, but only if this is the digest of the entry, or of it and its scripts
     #[arg(long, value_name = "DIGEST", requires = "name")]
     pub(crate) expect: Option<Digest>,
+    /// Only show what would be approved; with --json, each preview and the digest to --expect
+    #[arg(long, conflicts_with_all = ["yes", "expect"])]
+    pub(crate) dry_run: bool,
+}
+
+fn show(state: &GateState, servers: &[&Server], json: bool) -> Outcome {
+    let mut offers = Vec::new();
+    for server in servers {
+        server.digest().ok_or_else(|| DecideError::NotGated(server.name().into()))?;
+        let preview = state.preview(server);
+        let text: Vec<_> = preview.lines().iter().map(|line| line.text.as_str()).collect();
+        let (digest, question) = (preview.review_digest().map(|digest| digest.to_string()), question(server));
+        offers.push(json!({"name": server.name(), "question": visible(&question), "preview": text.join("\n"), "expect": digest}));
+        if !json {
+            Out::stdout().preview(&preview)?;
+        }
+    }
+    Ok(if json { out::json(&json!({"offers": offers})) } else { Ok(()) }?)
+}
+
+fn question(server: &Server) -> String {
+    format!("Let {} run on this machine?", server.name())
 }
 
 impl Approve {
@@ -31,7 +53,7 @@ impl Approve {
     }
 
     pub(crate) fn review(&self, gate: &mut Gate, shared: &Shared) -> Outcome {
-        let (state, out) = (gate.state(), &mut Out::beside_json(shared.json));
+        let (state, out) = (gate.survey(), &mut Out::beside_json(shared.json));
         let servers = match &self.name {
             Some(name) => vec![get::row(&state, name, shared.scope)?],
             None => {
@@ -49,6 +71,9 @@ impl Approve {
                     .collect()
             }
         };
+        if self.dry_run {
+            return show(&state, &servers, shared.json);
+        }
         if servers.is_empty() {
             out.line("Nothing waits for approval here.")?;
         }
@@ -103,7 +128,7 @@ impl Approve {
                     "nothing was approved: there is no terminal to ask on\n  {how}"
                 )));
             }
-            None if !out.confirm(&format!("Let {name} run on this machine?"))? => {
+            None if !out.confirm(&question(server))? => {
                 out.line(format!(
                     "{name} stays {}. `{}` stops the reminders.",
                     server.state(),
@@ -115,7 +140,7 @@ impl Approve {
         }
         decisions::approve(gate, server, preview, "cli")?;
 
-        let state = gate.state();
+        let state = gate.survey();
         let now = state.rows(name).iter().rfind(|row| row.scope() == server.scope());
         out.styled(GOOD, format!("Approved {name}, pinned to {digest}"))?;
         if let Some(held) = now.and_then(Server::held) {

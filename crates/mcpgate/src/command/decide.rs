@@ -24,7 +24,7 @@ pub(crate) struct Reject {
 impl Reject {
     pub(crate) fn run(self, shared: &Shared) -> Outcome {
         let (mut gate, name) = (shared.gate()?, &self.name);
-        let state = gate.state();
+        let state = gate.survey();
         decisions::reject(&mut gate, get::row(&state, name, shared.scope)?, "cli")?;
         match shared.json {
             true => out::json(

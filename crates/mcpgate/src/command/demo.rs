@@ -49,7 +49,7 @@ pub(crate) fn run() -> Outcome {
 
     tour.step("You read what would run, and decide.")?;
     tour.command("approve notes")?;
-    match (Approve { name: Some("notes".into()), yes: !tour.out.can_ask(), expect: None })
+    match (Approve { name: Some("notes".into()), yes: !tour.out.can_ask(), ..Approve::default() })
         .review(&mut gate, &Shared::default())
     {
         Err(Exit::Reported) => {

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::list::print_blocked;
 use crate::{
     cli::{Agent, Shared},
+    client::exposure::{self, Exposure},
     exit::{Exit, Outcome},
     out::{self, BAD, DIM, GOOD, Out, WARNING, style_of},
 };
@@ -23,7 +24,7 @@ struct Report<'a> {
 
 pub(crate) fn run(shared: &Shared) -> Outcome {
     let mut gate = shared.gate()?;
-    let (state, context) = (gate.state(), gate.context());
+    let (state, context) = (gate.survey(), gate.context());
     let policy = load_policy(
         &Agent::default().options(context.clone()),
         state.config().project.as_ref(),
@@ -80,6 +81,8 @@ impl Report<'_> {
         };
         (report["imports"], report["repositoryImports"]) = (imports(false), imports(true));
         report["unverifiableConfig"] = report["blockingConfig"].clone();
+        report["clients"] =
+            exposure::of_installed(self.context, self.state).iter().map(Exposure::to_json).collect();
         let file = policy_file(self.context);
         report["policy"] = json!({"file": file.to_string_lossy(), "mode": self.policy.as_ref().ok(), "error": self.policy.as_ref().err()});
         report
@@ -144,6 +147,17 @@ impl Report<'_> {
             out.line("No MCP servers were found.")?;
         }
         out.line("")?;
+        for exposure in exposure::of_installed(self.context, state) {
+            let (client, is_open) = (exposure.client, !exposure.routes.is_empty());
+            let verdict = if is_open {
+                (WARNING, "is not protected here when started by itself")
+            } else {
+                (GOOD, "is protected here")
+            };
+            out.parts(&[(out::BOLD, &format!("{client} ")), verdict])?;
+            exposure.routes.iter().try_for_each(|route| out.line(format!("  {route}")))?;
+            out.line("")?;
+        }
         match self.problems() {
             0 => out.styled(GOOD, "Nothing in the config needs attention."),
             1 => out.styled(WARNING, "1 thing needs attention."),

@@ -46,7 +46,7 @@ pub(crate) fn row<'a>(state: &'a GateState, name: &str, scope: Option<Scope>) ->
 
 impl Get {
     pub(crate) fn run(self, shared: &Shared) -> Outcome {
-        let state = shared.gate()?.state();
+        let state = shared.gate()?.survey();
         let server = row(&state, &self.name, shared.scope)?;
         let preview = state.preview(server);
         if shared.json {

@@ -14,7 +14,7 @@ use crate::{
 const TARGET_WIDTH: usize = 56;
 
 pub(crate) fn run(shared: &Shared) -> Outcome {
-    let state = shared.gate()?.state();
+    let state = shared.gate()?.survey();
     let rows: Vec<_> = state
         .servers()
         .iter()

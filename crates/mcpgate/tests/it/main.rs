@@ -2,6 +2,7 @@
 #![expect(clippy::unwrap_used, clippy::panic, reason = "the support code fails a test by panicking")]
 
 mod broker;
+mod clients;
 mod demo;
 mod gate;
 mod gateway;

@@ -1,0 +1,5 @@
+//! The hook, `setup` and `run`, with stand-ins for the clients. `interop/` has the real ones.
+
+mod hook;
+mod run;
+mod setup;
