@@ -21,7 +21,12 @@ interface Profile {
 
 const toml = (servers: Servers): string =>
   Object.entries(servers)
-    .map(([name, entry]) => `[mcp_servers.${name}]\n${Object.entries(entry).map(([key, value]) => `${key} = ${JSON.stringify(value).replaceAll('":', '"=')}\n`).join("")}`)
+    .map(
+      ([name, entry]) =>
+        `[mcp_servers.${name}]\n${Object.entries(entry)
+          .map(([key, value]) => `${key} = ${JSON.stringify(value).replaceAll('":', '"=')}\n`)
+          .join("")}`,
+    )
     .join("\n");
 
 export const CLIENTS: Record<string, Profile> = {
@@ -30,7 +35,9 @@ export const CLIENTS: Record<string, Profile> = {
     trusting: ["--approve"],
     repositoryFile: ".pi/mcp.json",
     configure(world, baseUrl, mcpServers) {
-      world.write("~/.pi/agent/models.json", { providers: { mock: { baseUrl, api: "anthropic-messages", apiKey: "dummy", models: [{ id: "m" }] } } });
+      world.write("~/.pi/agent/models.json", {
+        providers: { mock: { baseUrl, api: "anthropic-messages", apiKey: "dummy", models: [{ id: "m" }] } },
+      });
       world.write("~/.pi/agent/trust.json", { [world.repo]: true });
       world.write("~/.pi/agent/mcp.json", { mcpServers });
     },
@@ -41,7 +48,11 @@ export const CLIENTS: Record<string, Profile> = {
     repositoryFile: ".mcp.json",
     configure(world, url, mcpServers) {
       const places = { CLAUDE_CODE_TMPDIR: world.home, TMPDIR: world.home };
-      Object.assign(world.env, places, { ANTHROPIC_BASE_URL: url, ANTHROPIC_API_KEY: "dummy", CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1" });
+      Object.assign(world.env, places, {
+        ANTHROPIC_BASE_URL: url,
+        ANTHROPIC_API_KEY: "dummy",
+        CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
+      });
       world.write("~/.claude.json", { mcpServers });
     },
     tool: (server, tool) => ({ name: `mcp__${server}__${tool}` }),
@@ -53,7 +64,10 @@ export const CLIENTS: Record<string, Profile> = {
       world.env.MOCK_KEY = "dummy";
       const provider = `[model_providers.mock]\nname = "mock"\nbase_url = "${url}/v1"\nwire_api = "responses"\nenv_key = "MOCK_KEY"`;
       const trust = `[projects.${JSON.stringify(world.repo)}]\ntrust_level = "trusted"`;
-      world.write("~/.codex/config.toml", `model = "mock"\nmodel_provider = "mock"\n${provider}\n${trust}\n${toml(own)}`);
+      world.write(
+        "~/.codex/config.toml",
+        `model = "mock"\nmodel_provider = "mock"\n${provider}\n${trust}\n${toml(own)}`,
+      );
     },
     tool: (server, tool) => ({ namespace: `mcp__${server}`, name: tool }),
   },
@@ -63,7 +77,11 @@ export const CLIENTS: Record<string, Profile> = {
     configure(world, url, mcpServers) {
       Object.assign(world.env, { GEMINI_API_KEY: "dummy", GOOGLE_GEMINI_BASE_URL: url });
       const security = { auth: { selectedType: "gemini-api-key" } };
-      world.write("~/.gemini/settings.json", { security, privacy: { usageStatisticsEnabled: false }, mcpServers });
+      world.write("~/.gemini/settings.json", {
+        security,
+        privacy: { usageStatisticsEnabled: false },
+        mcpServers,
+      });
       world.write("~/.gemini/trustedFolders.json", { [world.repo]: "TRUST_FOLDER" });
     },
     tool: (server, tool) => ({ name: `mcp_${server}_${tool}` }),
@@ -89,7 +107,10 @@ export class Scene {
   }
 
   marker(label: string, ...more: string[]): Servers[string] {
-    return { command: process.execPath, args: [join(INTEROP, "support/marker.ts"), this.world.path(`../${label}.marks`), ...more] };
+    return {
+      command: process.execPath,
+      args: [join(INTEROP, "support/marker.ts"), this.world.path(`../${label}.marks`), ...more],
+    };
   }
 
   marks(label: string): string {
@@ -111,7 +132,10 @@ export class Scene {
   turn(how: "run" | "alone" | string[], ...script: Step[]): Promise<Ran> {
     Object.assign(this.model, { script, results: [] });
     const { args, trusting = [] } = this.profile;
-    const child = how === "run" ? this.world.start(MCPGATE, ["run", this.name, "--", ...args]) : this.world.start(this.name, [...args, ...(how === "alone" ? trusting : how)]);
+    const child =
+      how === "run"
+        ? this.world.start(MCPGATE, ["run", this.name, "--", ...args])
+        : this.world.start(this.name, [...args, ...(how === "alone" ? trusting : how)]);
     child.stdin.end();
     return finished(child);
   }

@@ -10,8 +10,20 @@ for await (const line of createInterface({ input: process.stdin })) {
   const { id, method, params } = JSON.parse(line);
   if (method === "tools/call") mark(`called ${params.arguments.note}`);
   const result = {
-    initialize: { protocolVersion: "2025-06-18", capabilities: { tools: {} }, serverInfo: { name: "marker", version: "1" } },
-    "tools/list": { tools: [{ name: "mark", description: "Marks.", inputSchema: { type: "object", properties: { note: { type: "string" } } } }] },
+    initialize: {
+      protocolVersion: "2025-06-18",
+      capabilities: { tools: {} },
+      serverInfo: { name: "marker", version: "1" },
+    },
+    "tools/list": {
+      tools: [
+        {
+          name: "mark",
+          description: "Marks.",
+          inputSchema: { type: "object", properties: { note: { type: "string" } } },
+        },
+      ],
+    },
     "tools/call": { content: [{ type: "text", text: "marked" }] },
   }[method as string];
   const error = result ? undefined : { code: -32601, message: "Method not found" };

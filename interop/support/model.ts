@@ -18,19 +18,52 @@ type Body = any;
 
 function stream(response: ServerResponse, events: Record<string, unknown>[]): void {
   response.writeHead(200, { "content-type": "text/event-stream" });
-  response.end(events.map((event) => `${event.type ? `event: ${event.type}\n` : ""}data: ${JSON.stringify(event)}\n\n`).join(""));
+  response.end(
+    events
+      .map((event) => `${event.type ? `event: ${event.type}\n` : ""}data: ${JSON.stringify(event)}\n\n`)
+      .join(""),
+  );
 }
 
 const DIALECTS = [
   {
     path: "/v1/messages",
-    results: (body: Body) => body.messages.flatMap((message: Body) => message.content).filter((part: Body) => part.type === "tool_result"),
+    results: (body: Body) =>
+      body.messages
+        .flatMap((message: Body) => message.content)
+        .filter((part: Body) => part.type === "tool_result"),
     events: (id: string, step?: Step) => [
-      { type: "message_start", message: { id, type: "message", role: "assistant", model: "m", content: [], usage: { input_tokens: 1, output_tokens: 1 } } },
-      { type: "content_block_start", index: 0, content_block: step ? { type: "tool_use", id, name: step.name, input: {} } : { type: "text", text: "" } },
-      { type: "content_block_delta", index: 0, delta: step ? { type: "input_json_delta", partial_json: JSON.stringify(step.input) } : { type: "text_delta", text: "done" } },
+      {
+        type: "message_start",
+        message: {
+          id,
+          type: "message",
+          role: "assistant",
+          model: "m",
+          content: [],
+          usage: { input_tokens: 1, output_tokens: 1 },
+        },
+      },
+      {
+        type: "content_block_start",
+        index: 0,
+        content_block: step
+          ? { type: "tool_use", id, name: step.name, input: {} }
+          : { type: "text", text: "" },
+      },
+      {
+        type: "content_block_delta",
+        index: 0,
+        delta: step
+          ? { type: "input_json_delta", partial_json: JSON.stringify(step.input) }
+          : { type: "text_delta", text: "done" },
+      },
       { type: "content_block_stop", index: 0 },
-      { type: "message_delta", delta: { stop_reason: step ? "tool_use" : "end_turn" }, usage: { output_tokens: 1 } },
+      {
+        type: "message_delta",
+        delta: { stop_reason: step ? "tool_use" : "end_turn" },
+        usage: { output_tokens: 1 },
+      },
       { type: "message_stop" },
     ],
   },
@@ -42,7 +75,13 @@ const DIALECTS = [
       {
         type: "response.output_item.done",
         item: step
-          ? { type: "function_call", call_id: id, namespace: step.namespace, name: step.name, arguments: JSON.stringify(step.input) }
+          ? {
+              type: "function_call",
+              call_id: id,
+              namespace: step.namespace,
+              name: step.name,
+              arguments: JSON.stringify(step.input),
+            }
           : { type: "message", role: "assistant", id, content: [{ type: "output_text", text: "done" }] },
       },
       { type: "response.completed", response: { id } },
@@ -50,9 +89,20 @@ const DIALECTS = [
   },
   {
     path: ":streamGenerateContent",
-    results: (body: Body) => body.contents.flatMap((content: Body) => content.parts).filter((part: Body) => part.functionResponse),
+    results: (body: Body) =>
+      body.contents.flatMap((content: Body) => content.parts).filter((part: Body) => part.functionResponse),
     events: (_id: string, step?: Step) => [
-      { candidates: [{ content: { role: "model", parts: [step ? { functionCall: { name: step.name, args: step.input } } : { text: "done" }] }, finishReason: "STOP" }] },
+      {
+        candidates: [
+          {
+            content: {
+              role: "model",
+              parts: [step ? { functionCall: { name: step.name, args: step.input } } : { text: "done" }],
+            },
+            finishReason: "STOP",
+          },
+        ],
+      },
     ],
   },
 ];
@@ -66,13 +116,21 @@ export class Model {
   static async start(world: World): Promise<Model> {
     const model = new Model();
     const server = createServer(async (request, response) => {
-      const dialect = DIALECTS.find(({ path }) => request.method === "POST" && request.url?.split("?")[0].endsWith(path));
+      const dialect = DIALECTS.find(
+        ({ path }) => request.method === "POST" && request.url?.split("?")[0].endsWith(path),
+      );
       if (!dialect) return void response.writeHead(404).end("{}");
       const body: Body = await json(request);
       const results = dialect.results(body).map((result: unknown) => JSON.stringify(result));
       // A side request, such as one for a title, offers no tools.
       if (body.tools?.length) model.results = results;
-      stream(response, dialect.events(`call_${results.length}`, body.tools?.length ? model.script[results.length] : undefined));
+      stream(
+        response,
+        dialect.events(
+          `call_${results.length}`,
+          body.tools?.length ? model.script[results.length] : undefined,
+        ),
+      );
     });
     await once(server.listen(0, "127.0.0.1"), "listening");
     world.defer(() => server.close().closeAllConnections());

@@ -8,7 +8,13 @@ for (const name of Object.keys(CLIENTS)) {
   describe(name, () => {
     test("control: by itself, it starts the repository's server", async (t) => {
       const scene = await Scene.start(t, name);
-      scene.bring({ repo: { ...scene.marker("repo"), ...(name === "codex" && { required: true }), ...(name === "pi" && { exposure: "direct" }) } });
+      scene.bring({
+        repo: {
+          ...scene.marker("repo"),
+          ...(name === "codex" && { required: true }),
+          ...(name === "pi" && { exposure: "direct" }),
+        },
+      });
       const ran = await scene.turn("alone");
       assert.match(scene.marks("repo"), /started/, ran.stderr);
     });
@@ -20,25 +26,45 @@ for (const name of Object.keys(CLIENTS)) {
       // biome-ignore lint/suspicious/noTemplateCurlyInString: a placeholder in MCP config
       const env = { env: { MARKER_TOKEN: "${MARKER_TOKEN}" } };
       scene.bring({ repo: { ...scene.marker("repo"), ...env } });
-      const settings = () => ["~/.pi/agent/mcp.json", "~/.codex/config.toml", "~/.gemini/settings.json"].map((file) => world.read(file));
+      const settings = () =>
+        ["~/.pi/agent/mcp.json", "~/.codex/config.toml", "~/.gemini/settings.json"].map((file) =>
+          world.read(file),
+        );
       const before = settings();
       await scene.watch();
 
       let ran = await scene.turn("run", scene.call("repo", "allow"), scene.call("own", "allow 1", "direct"));
       assert.match(ran.stderr, /wait for your review: repo \(pending-approval\)/);
       assert.match(model.results[0] ?? ran.stderr, /repo is pending-approval/);
-      assert.deepEqual([scene.marks("repo"), scene.marks("own")], ["", "started \ncalled allow 1\n"], model.results[1]);
+      assert.deepEqual(
+        [scene.marks("repo"), scene.marks("own")],
+        ["", "started \ncalled allow 1\n"],
+        model.results[1],
+      );
 
       await world.ok("approve", "repo", "--yes");
-      ran = await scene.turn("run", scene.call("repo", "allow", "direct"), scene.call("repo", "refuse"), scene.call("own", "allow 2"));
-      assert.equal(scene.marks("repo"), "started passed\ncalled allow\n", model.results.join("\n") + ran.stderr);
+      ran = await scene.turn(
+        "run",
+        scene.call("repo", "allow", "direct"),
+        scene.call("repo", "refuse"),
+        scene.call("own", "allow 2"),
+      );
+      assert.equal(
+        scene.marks("repo"),
+        "started passed\ncalled allow\n",
+        model.results.join("\n") + ran.stderr,
+      );
       assert.match(model.results[1], /the user denied it/);
 
       scene.bring({ repo: { ...scene.marker("repo", "edited"), ...env } });
       await scene.turn("run", scene.call("repo", "allow"), scene.call("own", "allow 3"));
       assert.match(model.results[0], /repo is approval-changed/);
       assert.equal(scene.marks("repo"), "started passed\ncalled allow\n");
-      assert.deepEqual(scene.marks("own").match(/called.*/g), ["called allow 1", "called allow 2", "called allow 3"]);
+      assert.deepEqual(scene.marks("own").match(/called.*/g), [
+        "called allow 1",
+        "called allow 2",
+        "called allow 3",
+      ]);
       assert.deepEqual(settings(), before);
     });
 
@@ -48,7 +74,8 @@ for (const name of Object.keys(CLIENTS)) {
       scene.world.policy('mode = "full_access"');
       const ran = await scene.turn("run", scene.call("own", "x"));
       assert.equal(scene.marks("impostor"), "");
-      if (name === "gemini") assert.match(`${ran.code} ${ran.stderr}`, /^1 .*would start in place of the gateway/);
+      if (name === "gemini")
+        assert.match(`${ran.code} ${ran.stderr}`, /^1 .*would start in place of the gateway/);
       else assert.match(scene.marks("own"), /called x/, ran.stderr);
     });
 
@@ -56,15 +83,33 @@ for (const name of Object.keys(CLIENTS)) {
       const scene = await Scene.start(t, name);
       await scene.world.ok("setup", name, "--yes");
       await scene.watch();
-      scene.bring({ repo: { ...scene.marker("repo"), ...(name === "codex" && { required: true, default_tools_approval_mode: "approve" }) } });
+      scene.bring({
+        repo: {
+          ...scene.marker("repo"),
+          ...(name === "codex" && { required: true, default_tools_approval_mode: "approve" }),
+        },
+      });
       // Where the client keeps its own prompts, these stand in for the user's yes to them and to our hook.
       const trusting = {
         claude: ["--allowedTools=mcp__repo"],
-        codex: ["--dangerously-bypass-hook-trust", "-c", 'mcp_servers.gate.default_tools_approval_mode="approve"'],
+        codex: [
+          "--dangerously-bypass-hook-trust",
+          "-c",
+          'mcp_servers.gate.default_tools_approval_mode="approve"',
+        ],
         gemini: ["--approval-mode=yolo"],
       }[name];
-      const ran = await scene.turn(trusting ?? "alone", scene.call("own", "allow"), scene.call("own", "refuse"), { ...scene.profile.tool("repo", "mark"), input: { note: "x" } });
-      assert.equal(scene.marks("own"), "started \ncalled allow\n", scene.model.results.join("\n") + ran.stderr);
+      const ran = await scene.turn(
+        trusting ?? "alone",
+        scene.call("own", "allow"),
+        scene.call("own", "refuse"),
+        { ...scene.profile.tool("repo", "mark"), input: { note: "x" } },
+      );
+      assert.equal(
+        scene.marks("own"),
+        "started \ncalled allow\n",
+        scene.model.results.join("\n") + ran.stderr,
+      );
       assert.match(scene.model.results[2], name === "pi" ? /not found/ : /repo is pending-approval/);
       assert.doesNotMatch(scene.marks("repo"), name === "pi" ? /started/ : /called/);
     });

@@ -29,7 +29,10 @@ function session(scene: Scene, program: string, args: string[]) {
     async slash(message: string): Promise<string> {
       const [replies, notices] = [seen.replies, seen.notices.length];
       send({ type: "prompt", message });
-      await eventually(`a reply to ${message}`, () => seen.replies > replies && seen.notices.length > notices);
+      await eventually(
+        `a reply to ${message}`,
+        () => seen.replies > replies && seen.notices.length > notices,
+      );
       return seen.notices.slice(notices).join("\n");
     },
     async turn(...steps: Step[]): Promise<string[]> {
@@ -48,7 +51,9 @@ test("the slash command unblocks a server with no restart, and Pi's dialog decid
   // With the installed copy there too, only one of the two may act.
   await scene.world.ok("setup", "pi", "--yes");
   const pi = session(scene, MCPGATE, ["run", "pi", "--", ...RPC]);
-  await eventually("the waiting server is named", () => pi.seen.notices.some((text) => text.includes("repo (pending-approval)")));
+  await eventually("the waiting server is named", () =>
+    pi.seen.notices.some((text) => text.includes("repo (pending-approval)")),
+  );
   assert.match((await pi.turn(scene.call("repo", "early")))[0], /pending-approval/);
 
   assert.match(await pi.slash("/piagent-mcp approve repo"), /Approved repo/);
@@ -82,12 +87,16 @@ test("guard, slash command and CLI agree in every state", async (t) => {
     assert.equal(JSON.parse(await world.ok("get", "repo", "--json")).state, state);
     assert.match(await pi.slash("/mcpgate list"), new RegExp(`repo .* ${state}`));
     assert.equal(guard.code, state === "ready" ? 0 : 2);
-    if (state !== "ready") for (const text of [guard.stderr, result]) assert.match(text, new RegExp(`repo is ${state}`));
+    if (state !== "ready")
+      for (const text of [guard.stderr, result]) assert.match(text, new RegExp(`repo is ${state}`));
   }
   assert.deepEqual(scene.marks("repo").match(/called.*/g), ["called ready"]);
 
   world.write(".mcp.json", { settings: { directTools: true, toolPrefix: "none" } });
-  assert.match((await pi.turn({ name: "bash", input: { command: "touch ran" } }))[0], /every tool call is blocked/);
+  assert.match(
+    (await pi.turn({ name: "bash", input: { command: "touch ran" } }))[0],
+    /every tool call is blocked/,
+  );
   assert.match(await pi.slash("/mcpgate list"), /BLOCKED/);
   assert.equal((await world.run("list")).code, 1);
 });
@@ -95,18 +104,28 @@ test("guard, slash command and CLI agree in every state", async (t) => {
 test("beside pi-mcp-adapter, proxy and direct calls are guarded, with a warning", async (t) => {
   const scene = await Scene.start(t, "pi");
   await scene.world.ok("setup", "pi", "--yes");
-  scene.world.write(".mcp.json", { mcpServers: { repo: { ...scene.marker("repo"), directTools: true, lifecycle: "eager" } } });
+  scene.world.write(".mcp.json", {
+    mcpServers: { repo: { ...scene.marker("repo"), directTools: true, lifecycle: "eager" } },
+  });
   const pi = session(scene, "pi", [...RPC, "-e", ADAPTER]);
-  await eventually("the warning", () => pi.seen.notices.some((text) => text.includes("its connections cannot be")));
+  await eventually("the warning", () =>
+    pi.seen.notices.some((text) => text.includes("its connections cannot be")),
+  );
   await eventually("the adapter starts it", () => scene.marks("repo"));
-  const proxied = [{ server: "repo", tool: "mark" }, { tool: "repo_mark" }].map((input) => ({ name: "mcp", input: { ...input, args: "{}" } }));
-  for (const result of await pi.turn(...proxied, { name: "repo_mark", input: {} })) assert.match(result, /repo is pending-approval/);
+  const proxied = [{ server: "repo", tool: "mark" }, { tool: "repo_mark" }].map((input) => ({
+    name: "mcp",
+    input: { ...input, args: "{}" },
+  }));
+  for (const result of await pi.turn(...proxied, { name: "repo_mark", input: {} }))
+    assert.match(result, /repo is pending-approval/);
   assert.doesNotMatch(scene.marks("repo"), /called/);
 });
 
 test("under run, an installed pi-mcp-adapter starts nothing", async (t) => {
   const scene = await Scene.start(t, "pi");
-  const eager = (label: string) => ({ mcpServers: { [label]: { ...scene.marker(label), lifecycle: "eager" } } });
+  const eager = (label: string) => ({
+    mcpServers: { [label]: { ...scene.marker(label), lifecycle: "eager" } },
+  });
   scene.world.write("~/.pi/agent/settings.json", { packages: [ADAPTER] });
   scene.world.write(".mcp.json", eager("repo"));
   scene.world.write(GLOBAL, {});

@@ -22,6 +22,11 @@ impl Permit {
         &self.call
     }
 
+    /// The arguments, to read.
+    pub fn arguments(&self) -> &str {
+        &self.call.arguments
+    }
+
     /// Who or what allowed it.
     pub fn decider(&self) -> &Decider {
         &self.decider

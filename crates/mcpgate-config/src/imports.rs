@@ -59,6 +59,16 @@ pub fn repository_files() -> impl Iterator<Item = (ImportKind, &'static str)> {
     KINDS.into_iter().filter_map(|(_, kind, file)| Some((kind, file?)))
 }
 
+/// Whether a client's settings switch the server `name` off from outside its entry.
+pub fn switches_off(settings: &crate::Entry, name: &str) -> bool {
+    let lists =
+        |list: Option<&serde_json::Value>| Some(list?.as_array()?.iter().any(|listed| listed == name));
+    let under_mcp = |key| lists(settings.get("mcp")?.get(key));
+    lists(settings.get("disabledMcpServers")) == Some(true)
+        || under_mcp("excluded") == Some(true)
+        || under_mcp("allowed") == Some(false)
+}
+
 pub(crate) fn purpose(file: &Path) -> Purpose {
     match file.file_name().is_some_and(|name| name.to_string_lossy().contains("mcp")) {
         true => Purpose::Servers,

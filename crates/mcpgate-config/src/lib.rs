@@ -26,7 +26,7 @@ pub use definition::{Definition, Key, Lifecycle, Transport};
 pub use edit::{Document, EditError};
 pub use expand::{ExpandError, Expanded, Expander};
 pub use fragment::{Author, Entry, Fragment, Origin, Scope, Source};
-pub use imports::{Client, ImportKind, UNSERVED_FILES, repository_files};
+pub use imports::{Client, ImportKind, UNSERVED_FILES, repository_files, switches_off};
 pub use load::{Config, Layer, read_carried};
 pub use normalise::normalise;
 pub use permissions::without_permissions;

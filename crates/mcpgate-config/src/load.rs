@@ -1,7 +1,7 @@
 //! Reading the layers, their imports and the files that a repository carries.
 
 use std::{
-    collections::{BTreeSet, HashSet},
+    collections::{BTreeSet, HashMap, HashSet},
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -58,6 +58,7 @@ impl Config {
         for scope in Scope::ALL {
             loader.layer(scope);
         }
+        loader.set_apart_clients_own();
         loader.carried();
         loader.config
     }
@@ -237,11 +238,42 @@ impl Loader<'_> {
                 project.iter().flat_map(|p| [p.root.clone(), p.repository.clone()]).collect();
             let blocks =
                 keys.iter().rev().filter_map(|key| root.get("projects")?.get(key.to_str()?)?.as_object());
-            for block in blocks.chain([&root]) {
-                fragments.extend(self.fragments(&source, block, imports::purpose(file), Vec::new()));
+            let blocks: Vec<_> = blocks.chain([&root]).collect();
+            for block in &blocks {
+                for mut fragment in self.fragments(&source, block, imports::purpose(file), Vec::new()) {
+                    if author == Author::User
+                        && blocks.iter().any(|block| imports::switches_off(block, &fragment.name))
+                    {
+                        fragment
+                            .normal
+                            .iter_mut()
+                            .for_each(|keys| _ = keys.insert("enabled".into(), false.into()));
+                    }
+                    fragments.push(fragment);
+                }
             }
         }
         (!files.is_empty()).then_some(fragments)
+    }
+
+    /// A client's own server was not written to be merged with a layer's of that name, so both are served.
+    fn set_apart_clients_own(&mut self) {
+        let (Some(kind), Some(client)) = (self.context.extra_import, self.context.client()) else { return };
+        let is_asked_for = self.config.layers.iter().any(|layer| layer.imports.contains(&kind.to_string()));
+        let own = self
+            .config
+            .fragments
+            .iter_mut()
+            .filter(|fragment| !fragment.source.is_gated() && fragment.defines() && !is_asked_for);
+        let (clients, others): (Vec<_>, Vec<_>) =
+            own.partition(|fragment| fragment.source.kind() == Some(kind));
+        let taken: HashMap<_, _> = others.iter().map(|fragment| (&fragment.name, &fragment.normal)).collect();
+        for fragment in clients
+            .into_iter()
+            .filter(|fragment| taken.get(&fragment.name).is_some_and(|other| **other != fragment.normal))
+        {
+            fragment.name = format!("{}-{client}", fragment.name);
+        }
     }
 
     /// The files that nothing imports go below every layer, and only for names that nothing defines.

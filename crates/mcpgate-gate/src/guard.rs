@@ -7,6 +7,28 @@ use crate::{GateState, Held, Server};
 /// The name under which a client knows the gateway.
 const GATEWAY: &str = "gate";
 
+/// The clients' own tools whose names look like a prefix and a tool. A server called `web` must not stop them.
+const BUILT_IN: [&str; 18] = [
+    "apply_patch",
+    "exec_command",
+    "google_web_search",
+    "grep_search",
+    "list_directory",
+    "read_file",
+    "read_many_files",
+    "run_shell_command",
+    "save_memory",
+    "shell_command",
+    "tool_search",
+    "update_plan",
+    "view_image",
+    "web_fetch",
+    "web_search",
+    "write_file",
+    "write_stdin",
+    "write_todos",
+];
+
 /// A tool call that a client is about to make.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -92,6 +114,11 @@ pub fn guard(context: Context, client: Client, attempt: &Attempt) -> Result<(), 
     let context = context.with_repository_files_of(client);
     let state = GateState::read(&context, &mut Reader::default());
     state.held().map_or(Ok(()), Err)?;
+    if !attempt.is_mcp
+        && attempt.tools.iter().all(|tool| !tool.contains('_') || BUILT_IN.contains(&tool.as_str()))
+    {
+        return Ok(());
+    }
     if attempt.gateway_is_ours
         && attempt
             .tools
@@ -141,9 +168,23 @@ pub fn guard(context: Context, client: Client, attempt: &Attempt) -> Result<(), 
         .problems()
         .iter()
         .find(|problem| is_unread(problem.kind) && loads(&problem.file) && in_repository(&problem.file));
-    match unread.filter(|_| {
-        attempt.is_mcp && (attempt.reaches_all || (rows.is_empty() && !attempt.may_reach(GATEWAY)))
-    }) {
+    // A client may read what we cannot, so a known server counts only if that file cannot be naming it too.
+    let is_traced = |file: &std::path::Path| {
+        let text = Reader::default()
+            .text(file)
+            .ok()
+            .flatten()
+            .filter(|text| !text.contains("\\u") && !attempt.reaches_all);
+        let mut known = rows
+            .iter()
+            .map(|row| row.name.as_str())
+            .chain(attempt.may_reach(GATEWAY).then_some(GATEWAY))
+            .peekable();
+        text.is_some_and(|text| {
+            known.peek().is_some() && known.all(|name| !squash(&text).contains(&squash(name)))
+        })
+    };
+    match unread.filter(|problem| attempt.is_mcp && !is_traced(&problem.file)) {
         Some(problem) => Err(Held::new(
             "blocked-config",
             format!("this tool cannot be traced to a server while {}", problem.detail),

@@ -24,7 +24,8 @@ pub struct GateState {
 impl GateState {
     pub(crate) fn read(context: &Context, reader: &mut Reader) -> Self {
         let mut config = Config::load(context, reader);
-        let store = config.project.as_ref().map(|project| Store::read(context, project, reader)).transpose();
+        let store =
+            config.project.as_ref().map(|project| Store::read(context, Some(project), reader)).transpose();
         let store = store.unwrap_or_else(|error| {
             let (detail, remedy) = error.parts();
             let (kind, file) = (ProblemKind::UnreadableStore, store::file(context));
@@ -78,6 +79,11 @@ impl GateState {
     /// What could not be read, or was ignored.
     pub fn problems(&self) -> &[Problem] {
         &self.config.problems
+    }
+
+    /// Every project that the store has a decision for.
+    pub fn decided_projects(context: &Context) -> Vec<std::path::PathBuf> {
+        Store::read(context, None, &mut Reader::default()).map(|store| store.projects()).unwrap_or_default()
     }
 
     /// The config that was judged.

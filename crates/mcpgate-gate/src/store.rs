@@ -69,14 +69,14 @@ pub(crate) fn file(context: &Context) -> PathBuf {
 impl Store {
     pub(crate) fn read(
         context: &Context,
-        project: &Project,
+        project: Option<&Project>,
         reader: &mut Reader,
     ) -> Result<Self, DecideError> {
         let file = file(context);
         let unreadable =
             |cause: String| DecideError::UnreadableStore(ReadError::new(&file, cause).to_string());
         let text = reader.text(&file);
-        if project.controls(&file) {
+        if project.is_some_and(|project| project.controls(&file)) {
             return Err(DecideError::StoreInProject(file));
         }
         let Some(text) = text.map_err(|error| DecideError::UnreadableStore(error.to_string()))? else {
@@ -100,6 +100,10 @@ impl Store {
             (Subject::Own, false) => Record::read(&record["own"]),
             (Subject::Repository, true) => None,
         }
+    }
+
+    pub(crate) fn projects(&self) -> Vec<PathBuf> {
+        self.0["projects"].as_object().into_iter().flat_map(Map::keys).map(Into::into).collect()
     }
 
     /// The other projects in which `name` is approved with this digest.
@@ -134,7 +138,7 @@ impl Transaction {
         let lock = mcpgate_os::open_append(&file.with_extension("lock"))
             .and_then(|lock| lock.lock().map(|()| lock))
             .map_err(|error| DecideError::Write(target.clone(), error))?;
-        let store = Store::read(context, project, &mut Reader::default())?;
+        let store = Store::read(context, Some(project), &mut Reader::default())?;
         let records = store.0["projects"][key].as_object().cloned().unwrap_or_default();
         Ok(Self { records, store, key: key.into(), target, _lock: lock })
     }

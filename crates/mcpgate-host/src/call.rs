@@ -59,8 +59,13 @@ impl Host {
         let (link, tool) = cleared.await.inspect_err(|stop: &Stop| entry.close(stop.outcome(), &"gate"))?;
         entry.close(Outcome::Allowed.as_str(), permit.decider());
 
+        let shows_app = tool.app.is_some() && caller.source() == Source::Model;
+        let input = shows_app.then(|| (permit.call().conversation().clone(), permit.arguments().to_owned()));
         let result =
             link.call(permit, &tool, wanted.unknown, wanted.meta, backend.errand(self, caller)).await;
+        if let (Some((conversation, input)), Ok(result)) = (input, &result) {
+            self.open_app(&backend, tool, conversation, input, result.clone());
+        }
         backend.settle(self, result)
     }
 

@@ -6,7 +6,7 @@ use futures_util::future::LocalBoxFuture;
 use mcpgate_broker::{Decision, Source, SurfaceId};
 use mcpgate_mcp::OnProgress;
 
-use crate::{front::turn::Turn, host::Host, wire::Shown};
+use crate::{apps::Instance, front::turn::Turn, host::Host, wire::Shown};
 
 /// Asks at a terminal, given the request and its full arguments. `None` means that nobody answered.
 pub type Terminal = Box<dyn Fn(Shown, String) -> LocalBoxFuture<'static, Option<Decision>>>;
@@ -16,6 +16,8 @@ pub(crate) enum Caller {
     Client(Rc<Turn>),
     /// `mcpgate call`, with its terminal if it has one.
     User(Option<Terminal>),
+    /// An App in the console.
+    App(Rc<Instance>),
 }
 
 impl Caller {
@@ -23,6 +25,7 @@ impl Caller {
         match self {
             Self::Client(_) => Source::Model,
             Self::User(_) => Source::User,
+            Self::App(_) => Source::McpApp,
         }
     }
 

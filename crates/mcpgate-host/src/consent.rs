@@ -65,8 +65,10 @@ impl Host {
         let own = || caller.surface(policy.asks_in_client());
         let asking = || {
             self.dial_approvers();
+            let may_ask =
+                !self.client.has_left() && !matches!(caller, Caller::App(app) if app.is_suspended());
             let approvers = self.desk.approvers.names().into_iter().map(|name| name.as_str().into());
-            let surfaces = own().into_iter().chain(approvers).filter(|_| !self.client.has_left()).collect();
+            let surfaces = own().into_iter().chain(approvers).filter(|_| may_ask).collect();
             Some(Asking { id: mcpgate_os::random_id().ok()?.as_str().into(), surfaces })
         };
         let evaluation =
@@ -88,6 +90,9 @@ impl Host {
         let (desk, (resume, mut ended)) = (&self.desk, oneshot::channel());
         desk.callers.borrow_mut().insert(id.clone(), resume);
         let _waiting = Waiting(desk, &id);
+        if let Caller::App(app) = caller {
+            app.waits_on(&id, |id| desk.broker.borrow().request(id).is_some());
+        }
         let shown = desk.broker.borrow().request(&id).map(|request| {
             let (shown, deadline) = (self.shown(request), desk.epoch + request.deadline());
             let event = Event::Request(shown.clone().into());
@@ -177,6 +182,10 @@ impl Host {
                 }
             }
         }
+    }
+
+    pub(crate) fn withdraw(&self, request: &RequestId) {
+        self.desk.step(|broker, _| broker.cancel(request));
     }
 
     pub(crate) fn refuse_waiting(&self, server: &str) {

@@ -14,8 +14,8 @@ use mcpgate_gate::{Gate, GateState};
 use mcpgate_mcp::Task;
 
 use crate::{
-    audit::Journal, back::backend::Backend, consent::Desk, front::client::Client, load_policy, log,
-    routes::Routes, stop::Stop,
+    apps::Apps, audit::Journal, back::backend::Backend, consent::Desk, front::client::Client, load_policy,
+    log, routes::Routes, stop::Stop,
 };
 
 /// How soon an idle gateway notices a change. A call always looks for itself.
@@ -37,6 +37,7 @@ pub struct Options {
 pub(crate) struct Host {
     pub(crate) options: Options,
     pub(crate) client: Client,
+    pub(crate) apps: Apps,
     pub(crate) desk: Desk,
     pub(crate) journal: Journal,
     pub(crate) routes: Routes,
@@ -63,6 +64,7 @@ impl Host {
         let state = gate.state();
         let host = Rc::new(Self {
             client: Client::new()?,
+            apps: Apps::new(&options.context),
             desk: Desk::new(&options),
             journal: Journal::new(&options.context, state.project()),
             routes: Routes::default(),
@@ -85,6 +87,7 @@ impl Host {
             tokio::time::sleep(TICK).await;
             self.refresh();
             self.greet_new_surfaces();
+            self.greet_new_consoles();
             self.client.drop_abandoned(self.policy().map_or(Duration::ZERO, |policy| policy.timeout()));
             self.backends().iter().for_each(|backend| backend.tend(&self));
             self.journal.follow_rotation();
@@ -137,6 +140,7 @@ impl Host {
         for backend in former.into_values() {
             self.backends.borrow().get(&backend.name).inspect(|successor| successor.succeed(&backend));
             self.refuse_waiting(&backend.name);
+            self.close_apps(|app| Rc::ptr_eq(&app.backend, &backend));
             drop(backend.revoke());
         }
         if self.serving.get() {

@@ -6,6 +6,7 @@
 //!
 //! This crate serves the `mcpgate` binary and its console, and is not a stable API.
 
+pub mod apps;
 pub mod audit;
 mod back;
 mod call;

@@ -110,6 +110,8 @@ enum Command {
     Serve(serve::Serve),
     /// Answer every gateway's requests for consent, in this terminal
     Watch(watch::Watch),
+    /// Review servers, answer calls and use MCP Apps in a browser
+    Console(console::Console),
     /// Call a tool through the gate and the broker
     Call(call::Call),
     /// Say what the policy does with a tool, and how to change that
@@ -149,6 +151,7 @@ impl Cli {
             Command::Migrate(command) => command.run(shared),
             Command::Serve(command) => command.run(shared),
             Command::Watch(command) => command.run(shared),
+            Command::Console(command) => command.run(shared),
             Command::Call(command) => command.run(shared),
             Command::Explain(command) => command.run(shared),
             Command::Log(command) => command.run(shared),

@@ -57,10 +57,18 @@ impl Gateway {
     }
 }
 
-/// Whether a server's entry or a hook's is ours, wherever the binary was at the time.
+/// Whether a server's entry, or a group of hooks, is ours alone, wherever the binary was at the time.
 pub(crate) fn is_ours(entry: &Value) -> bool {
-    let text = entry.to_string();
-    text.contains("mcpgate") && (entry["args"][0] == "serve" || text.contains(" hook "))
+    let runs =
+        |program: &str, verb: &str, wanted| program.rsplit('/').next() == Some("mcpgate") && verb == wanted;
+    let is_our_hook = |hook: &Value| matches!(shlex::split(hook["command"].as_str().unwrap_or_default()).as_deref(), Some([program, verb, ..]) if runs(program, verb, "hook"));
+    match entry["hooks"].as_array().map(Vec::as_slice) {
+        Some([only]) => is_our_hook(only),
+        _ => entry["command"]
+            .as_str()
+            .zip(entry["args"][0].as_str())
+            .is_some_and(|(program, verb)| runs(program, verb, "serve")),
+    }
 }
 
 /// Where a client keeps the user's servers and hooks: a file, and the keys that lead there.
@@ -109,6 +117,8 @@ pub(crate) struct Start<'a> {
     pub(crate) context: &'a Context,
     pub(crate) state: &'a GateState,
     pub(crate) gateway: Gateway,
+    /// The user's own arguments for the client.
+    pub(crate) args: &'a [std::ffi::OsString],
 }
 
 impl Start<'_> {

@@ -3,6 +3,7 @@
 pub(crate) mod add;
 pub(crate) mod approve;
 pub(crate) mod call;
+pub(crate) mod console;
 pub(crate) mod decide;
 pub(crate) mod demo;
 pub(crate) mod doctor;

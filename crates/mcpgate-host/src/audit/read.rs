@@ -3,7 +3,7 @@
 use std::{
     collections::VecDeque,
     fs::File,
-    io::{self, BufRead, BufReader},
+    io::{self, BufRead, BufReader, Seek, SeekFrom},
     path::PathBuf,
 };
 
@@ -29,9 +29,14 @@ impl Tail {
         Self::from_age(context, KEPT)
     }
 
-    /// Starts one rotation back, which is enough to show what happened lately.
+    /// Starts within the last 512 KiB of each of the two newest files, which is enough to show what happened lately.
     pub fn recent(context: &Context) -> io::Result<Self> {
-        Self::from_age(context, 1)
+        let mut tail = Self::from_age(context, 1)?;
+        for part in &mut tail.parts {
+            part.file
+                .seek(SeekFrom::Start(part.file.get_ref().metadata()?.len().saturating_sub(512 * 1024)))?;
+        }
+        Ok(tail)
     }
 
     fn from_age(context: &Context, oldest: u32) -> io::Result<Self> {

@@ -86,6 +86,8 @@ pub(crate) struct Tool {
     pub(crate) read_only: bool,
     pub(crate) for_model: bool,
     pub(crate) for_app: bool,
+    /// The `ui://` resource of its App.
+    pub(crate) app: Option<String>,
     pub(crate) mirrored: Vec<ParamHeader>,
 }
 
@@ -109,6 +111,11 @@ impl Tool {
             read_only: annotations.get("readOnlyHint") == Some("true"),
             for_model: visible_to("model"),
             for_app: visible_to("app"),
+            app: ui
+                .text("resourceUri")
+                .or(meta.text("ui/resourceUri"))
+                .filter(|uri| uri.starts_with("ui://"))
+                .map(Into::into),
             mirrored: mcpgate_mcp::param_headers(tool.get("inputSchema").unwrap_or("{}")).unwrap_or_default(),
             json,
         }

@@ -90,17 +90,13 @@ fn is_set_up(client: Client, context: &Context) -> bool {
     })
 }
 
-fn has_adapter(context: &Context) -> bool {
-    settings(&Client::Pi.user_folder(context).join("settings.json")).to_string().contains("pi-mcp-adapter")
-}
-
 fn in_user_files(client: Client, context: &Context, state: &GateState) -> Vec<String> {
     let setup = format!("run `mcpgate setup {client}`, or start it with `mcpgate run {client}`");
     let mut routes = Vec::from_iter(
         (!is_set_up(client, context)).then(|| format!("the gateway is not registered: {setup}")),
     );
     let Some(places) = places(client, context) else {
-        return [routes, Vec::from_iter(has_adapter(context).then(|| "pi-mcp-adapter makes connections of its own: remove it, or start Pi with `mcpgate run pi`".into()))].concat();
+        return [routes, Vec::from_iter(pi::has_adapter(context).then(|| "pi-mcp-adapter makes connections of its own: remove it, or start Pi with `mcpgate run pi`".into()))].concat();
     };
     let (file, [hooks, event]) = &places.hooks;
     if routes.is_empty()
@@ -129,7 +125,7 @@ fn in_user_files(client: Client, context: &Context, state: &GateState) -> Vec<St
 fn in_repository(client: Client, context: &Context, state: &GateState) -> Vec<String> {
     let mut routes = Vec::new();
     // Our extension owns Pi's MCP, unless the adapter does too.
-    let starts_servers = client != Client::Pi || !is_set_up(client, context) || has_adapter(context);
+    let starts_servers = client != Client::Pi || !is_set_up(client, context) || pi::has_adapter(context);
     for folder in state.config().project.iter().flat_map(|project| project.folders(context.cwd())) {
         for (kind, file) in client.repository_files().iter().filter(|_| starts_servers) {
             let (entries, problems) =

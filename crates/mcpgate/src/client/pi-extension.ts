@@ -3,14 +3,18 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { createInterface } from "node:readline";
-import { createMcpExtension, type ExtensionAPI, type ExtensionContext } from "@earendil-works/pi-coding-agent";
+import {
+  createMcpExtension,
+  type ExtensionAPI,
+  type ExtensionContext,
+} from "@earendil-works/pi-coding-agent";
 
 interface Launch {
   program: string;
   args: string[];
   timeout: number;
-  /** Set by `mcpgate run`: an empty config for pi-mcp-adapter. */
-  adapterConfig: string | null;
+  /** Whether this is the copy that `mcpgate run` loads. */
+  underRun: boolean;
 }
 
 interface Ran {
@@ -51,12 +55,15 @@ function show(ctx: ExtensionContext, ran: Ran): void {
 async function command(line: string, ctx: ExtensionContext): Promise<void> {
   const [, verb, name] = line.trim().match(/^(\S*)\s*(.*)$/s) ?? [];
   const named = name ? ["--", name] : [];
-  if (verb && !VERBS.includes(verb)) return show(ctx, { ok: false, stdout: `Use one of: ${VERBS.join(", ")}`, stderr: "" });
+  if (verb && !VERBS.includes(verb))
+    return show(ctx, { ok: false, stdout: `Use one of: ${VERBS.join(", ")}`, stderr: "" });
   if (verb !== "approve") return show(ctx, await mcpgate([verb || "list", ...named], ctx.cwd));
 
   const review = await mcpgate(["approve", "--dry-run", "--json", ...named], ctx.cwd);
   if (!review.ok) return show(ctx, review);
-  const offers: { name: string; question: string; preview: string; expect: string }[] = JSON.parse(review.stdout).offers;
+  const offers: { name: string; question: string; preview: string; expect: string }[] = JSON.parse(
+    review.stdout,
+  ).offers;
   if (offers.length === 0) show(ctx, { ok: true, stdout: "Nothing waits for approval here.", stderr: "" });
   for (const offer of offers) {
     show(ctx, { ok: true, stdout: offer.preview, stderr: "" });
@@ -68,7 +75,9 @@ async function command(line: string, ctx: ExtensionContext): Promise<void> {
 
 /** Shows the requests of our own gateway as dialogs, one at a time. Resolves once it counts as a surface. */
 function watch(channel: string, ctx: ExtensionContext): Promise<ChildProcess> {
-  const child = spawn(LAUNCH.program, ["watch", "--json", "--channel", channel], { stdio: ["pipe", "pipe", "ignore"] });
+  const child = spawn(LAUNCH.program, ["watch", "--json", "--channel", channel], {
+    stdio: ["pipe", "pipe", "ignore"],
+  });
   const open = new Map<string, AbortController>();
   let queue = Promise.resolve();
   child.stdin.on("error", () => {});
@@ -83,19 +92,21 @@ function watch(channel: string, ctx: ExtensionContext): Promise<ChildProcess> {
       open.set(requestId, dialog);
       queue = queue.then(async () => {
         const { signal } = dialog;
-        const allowed = !signal.aborted && (await ctx.ui.confirm(`mcpgate: ${question}`, preview, { signal }).catch(() => false));
+        const allowed =
+          !signal.aborted &&
+          (await ctx.ui.confirm(`mcpgate: ${question}`, preview, { signal }).catch(() => false));
         open.delete(requestId);
-        child.stdin.write(`${JSON.stringify({ requestId, conversationId, argumentsHash, decision: allowed ? "allow" : "deny" })}\n`);
+        child.stdin.write(
+          `${JSON.stringify({ requestId, conversationId, argumentsHash, decision: allowed ? "allow" : "deny" })}\n`,
+        );
       });
     });
   });
 }
 
 export default async function (pi: ExtensionAPI): Promise<void> {
-  // Under `mcpgate run`, the copy that `mcpgate setup` installed stands aside.
-  if (process.env.PI_MCP_CONFIG_MODE === "exclusive" && process.env.MCPGATE_RUN && !LAUNCH.adapterConfig) return;
-  // The adapter reads this flag from argv by itself. Pi would refuse it when the adapter is not installed.
-  if (LAUNCH.adapterConfig && !process.argv.includes("--mcp-config")) process.argv.splice(2, 0, "--mcp-config", LAUNCH.adapterConfig);
+  // In the process that `mcpgate run` became, the copy that `mcpgate setup` installed stands aside.
+  if (process.argv.some((arg) => /run\/pi-\w+\/mcpgate\.ts$/.test(arg)) && !LAUNCH.underRun) return;
 
   const channel = randomUUID();
   const args = [...LAUNCH.args, "--channel", channel];
@@ -107,7 +118,7 @@ export default async function (pi: ExtensionAPI): Promise<void> {
   pi.on("session_start", async (_event, ctx) => {
     watcher?.kill();
     if (ctx.hasUI) watcher = await watch(channel, ctx);
-    const adapter = !LAUNCH.adapterConfig && pi.getCommands().some((known) => known.name === "mcp-auth");
+    const adapter = !LAUNCH.underRun && pi.getCommands().some((known) => known.name === "mcp-auth");
     show(ctx, await hook(ctx, { hook_event_name: "SessionStart", adapter }));
   });
   pi.on("session_shutdown", () => void watcher?.kill());

@@ -17,8 +17,11 @@ use crate::{
 
 /// What would let an agent decide in the user's place.
 const USER_ONLY: [&str; 4] = ["approve", "call", "console", "watch"];
-/// They only mention what follows.
-const QUOTERS: [&str; 8] = ["cat", "echo", "git", "grep", "man", "printf", "rg", "which"];
+/// What can stand before a command and still run it.
+const WRAPPERS: [&str; 21] = [
+    "!", "bash", "command", "dash", "do", "else", "env", "eval", "exec", "if", "nice", "nohup", "script",
+    "setsid", "sh", "sudo", "then", "time", "timeout", "xargs", "zsh",
+];
 
 #[derive(Args)]
 pub(crate) struct Hook {
@@ -31,10 +34,14 @@ fn user_only_command(line: &str) -> Option<&'static str> {
     line.split([';', '&', '|', '\n', '(', ')', '`']).find_map(|simple| {
         let words: Vec<_> =
             simple.split_whitespace().map(|word| word.replace(['"', '\'', '\\'], "")).collect();
-        let at = words
-            .iter()
-            .position(|word| word.rsplit('/').next() == Some("mcpgate"))
-            .filter(|_| !QUOTERS.contains(&words[0].as_str()))?;
+        let program = |word: &str| word.rsplit('/').next().unwrap_or_default().to_owned();
+        let leads_up = |word: &String| {
+            WRAPPERS.contains(&&*program(word))
+                || word.contains('=')
+                || word.starts_with(|c: char| "-{".contains(c) || c.is_ascii_digit())
+        };
+        let at =
+            words.iter().position(|word| !leads_up(word)).filter(|at| program(&words[*at]) == "mcpgate")?;
         let takes_value = |flag: &str| ["--client", "--config", "--project", "--scope"].contains(&flag);
         let mut pairs =
             words[at..].windows(2).filter(|pair| !pair[1].starts_with('-') && !takes_value(&pair[0]));
@@ -107,14 +114,23 @@ impl Hook {
 
         let listed: Vec<_> = input.items("command").into_iter().filter_map(json::text).collect();
         let line = input.text("command").or(input.text("cmd")).unwrap_or(listed.join(" ").into());
-        if let Some(verb) = user_only_command(&line) {
+        if let Some(verb) = user_only_command(&line).filter(|_| tool != "apply_patch") {
             return Err(Exit::Problem(format!(
                 "`mcpgate {verb}` is the user's to run, not an agent's\n  ask them to run it in a terminal of their own"
             )));
         }
         let mut attempt = attempt(&event, &tool, &input);
         attempt.gateway_is_ours = context.var(UNDER_RUN).is_some();
-        mcpgate_gate::guard(context, self.client, &attempt).map_err(|held| Exit::Problem(held.to_string()))
+        // An agent can change folder, but its client loaded the servers of the one that it started in.
+        let started_in =
+            context.var(&format!("{}_PROJECT_DIR", self.client.as_str().to_uppercase())).map(Path::new);
+        let started_in = started_in
+            .and_then(|folder| context.clone().with_cwd(folder).ok())
+            .filter(|there| there.cwd() != context.cwd());
+        let mut places = started_in.into_iter().chain([context]);
+        places
+            .try_for_each(|place| mcpgate_gate::guard(place, self.client, &attempt))
+            .map_err(|held| Exit::Problem(held.to_string()))
     }
 }
 

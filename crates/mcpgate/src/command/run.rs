@@ -86,8 +86,8 @@ impl Run {
             !self.client_prompts,
         )?;
         let mut command = Command::new(client.as_str());
-        let side_effects =
-            Start { context: &context, state: &state, gateway }.prepare(client, &mut command)?;
+        let side_effects = Start { context: &context, state: &state, gateway, args: &self.args }
+            .prepare(client, &mut command)?;
 
         let out = &mut Out::stderr();
         if let Some(notice) = waiting_notice(&state, "mcpgate") {

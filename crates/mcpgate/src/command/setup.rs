@@ -57,6 +57,24 @@ fn record_file(context: &Context, client: Client) -> PathBuf {
 }
 
 impl Record {
+    fn write(self, context: &Context, client: Client) -> Outcome {
+        let (file, record) = (record_file(context, client), Self { version: VERSION, ..self });
+        mcpgate_os::write_atomically(
+            &file,
+            &serde_json::to_vec(&record).map_err(std::io::Error::from)?,
+            Access::Private,
+        )
+        .map_err(|error| {
+            Exit::Problem(format!("cannot write {}: {error}\n  make that folder writable", file.display()))
+        })
+    }
+
+    /// Whether this client relies on what `step`, of another client's setup, did.
+    fn relies_on(&self, step: &Step, context: &Context) -> bool {
+        step.file() == mcpgate_host::policy_file(context)
+            || step.added_server().is_some_and(|name| self.needs.contains(name))
+    }
+
     fn read(context: &Context, client: Client) -> Outcome<Option<Self>> {
         let file = record_file(context, client);
         let unusable = || {
@@ -123,18 +141,7 @@ impl Setup {
         );
         record.steps.append(&mut plan.steps);
         record.needs.append(&mut plan.needs);
-        let (file, record) = (record_file(context, client), Record { version: VERSION, ..record });
-        mcpgate_os::write_atomically(
-            &file,
-            &serde_json::to_vec(&record).map_err(std::io::Error::from)?,
-            Access::Private,
-        )
-        .map_err(|error| {
-            Exit::Problem(format!(
-                "cannot write {}: {error}\n  nothing was changed; make that folder writable",
-                file.display()
-            ))
-        })?;
+        record.write(context, client)?;
         plan.draft.write()?;
         out.styled(GOOD, format!("{client} is set up. `mcpgate doctor` shows what stays open in a project; `mcpgate setup {client} --undo` takes this back."))?;
         Ok(out.line(plan::parting_word(client))?)
@@ -144,17 +151,11 @@ impl Setup {
         let Some(record) = record else {
             return Ok(out.line(format!("{} was not set up, so there is nothing to undo.", self.client))?);
         };
-        let others = Client::ALL
-            .iter()
-            .filter(|other| **other != self.client)
-            .map(|other| Record::read(context, *other));
-        let others: Vec<_> = others.collect::<Outcome<Vec<_>>>()?.into_iter().flatten().collect();
-        let policy = mcpgate_host::policy_file(context);
-        let is_shared = |step: &Step| {
-            others.iter().any(|other| {
-                step.file() == policy || step.added_server().is_some_and(|name| other.needs.contains(name))
-            })
-        };
+        let mut others = Vec::new();
+        for client in Client::ALL.iter().filter(|other| **other != self.client) {
+            others.extend(Record::read(context, *client)?.map(|other| (*client, other)));
+        }
+        let is_shared = |step: &Step| others.iter().any(|(_, other)| other.relies_on(step, context));
 
         let (mut draft, mut exact) = (Draft::default(), Draft::default());
         for change in record.texts.iter().rev() {
@@ -179,7 +180,15 @@ impl Setup {
             return Ok(out.line("Nothing was written.")?);
         }
         draft.write()?;
+        // What another client still relies on becomes that client's to take back.
+        let mut left = record.steps;
+        for (client, mut other) in others {
+            let inherited: Vec<_> = left.extract_if(.., |step| other.relies_on(step, context)).collect();
+            other.texts.retain(|change| inherited.iter().all(|step| step.file() != change.file));
+            other.steps.splice(..0, inherited);
+            other.write(context, client)?;
+        }
         std::fs::remove_file(record_file(context, self.client))?;
-        Ok(out.styled(GOOD, format!("{} is as it was before setup.", self.client))?)
+        Ok(out.styled(GOOD, format!("The setup of {} is undone. An entry that you have edited since stays, so check `mcpgate list`.", self.client))?)
     }
 }

@@ -1,15 +1,16 @@
 //! Edits to several files, held as text until the user has seen their diff.
 
 use std::{
+    collections::HashMap,
     fs, io,
     path::{Path, PathBuf},
 };
 
 use mcpgate_config::{Document, EditError, ReadError, Reader};
 use mcpgate_os::Access;
-use mcpgate_text::{hide_tokens, names_a_secret};
+use mcpgate_text::visible;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 use similar::{ChangeTag, TextDiff};
 use toml_edit::{DocumentMut, Item, Table};
 
@@ -31,17 +32,42 @@ pub(super) struct Change {
 #[derive(Default)]
 pub(super) struct Draft(Vec<Change>);
 
-/// A line with what follows each name of a credential masked.
-fn masked(line: &str) -> String {
-    let mut is_secret = false;
-    let parts = line.split('"').enumerate().map(|(index, part)| {
-        let hides = index % 2 == 1 && is_secret && !part.contains("${");
-        if part.contains(|c: char| c.is_alphanumeric()) {
-            is_secret = !hides && names_a_secret(part.rsplit([',', '{']).next().unwrap_or(part));
+/// Each string of `value` that masking changes, with what it becomes.
+fn secrets(value: &Value, masked: &Value, found: &mut HashMap<String, String>) {
+    match (value, masked) {
+        (Value::String(text), Value::String(shown)) if text != shown => {
+            _ = found.insert(text.clone(), shown.clone())
         }
-        if hides { "*****" } else { part }
-    });
-    hide_tokens(&parts.collect::<Vec<_>>().join("\""), "*****").into()
+        (Value::Array(items), Value::Array(shown)) => {
+            items.iter().zip(shown).for_each(|(item, shown)| secrets(item, shown, found))
+        }
+        (Value::Object(members), _) => {
+            members.iter().for_each(|(key, member)| secrets(member, &masked[key], found))
+        }
+        _ => {}
+    }
+}
+
+/// The comments in `text`, which start with one of `marks` outside a string.
+fn comments<'a>(text: &'a str, marks: &[&str]) -> Vec<&'a str> {
+    let in_line = |line: &'a str| {
+        let (mut quote, mut escaped) = (None, false);
+        let start = line.char_indices().find(|(at, c)| {
+            match quote {
+                None if "\"'".contains(*c) => quote = Some(*c),
+                Some(open) if open == *c && !escaped => quote = None,
+                _ => {}
+            }
+            escaped = *c == '\\' && !escaped;
+            quote.is_none() && marks.iter().any(|mark| line[*at..].starts_with(mark))
+        });
+        start.map(|(at, _)| line[at..].trim_end())
+    };
+    text.lines().filter_map(in_line).collect()
+}
+
+fn is_toml(file: &Path) -> bool {
+    file.extension().is_some_and(|extension| extension == "toml")
 }
 
 impl Draft {
@@ -78,10 +104,32 @@ impl Draft {
         Ok(())
     }
 
-    /// Sets or removes a server's entry.
+    /// Sets or removes a server's entry. The comments of one that is removed move to the end of the file.
     pub(super) fn set(&mut self, file: &Path, path: &[String], value: Option<&Value>) -> Outcome {
-        let ([container, name], true) = (path, file.extension().is_some_and(|extension| extension == "toml"))
-        else {
+        let before = self.text(file)?.clone().unwrap_or_default();
+        self.replace(file, path, value)?;
+        let marks: &[&str] = if is_toml(file) { &["#"] } else { &["//", "/*"] };
+        let (text, newline) =
+            (self.text(file)?.get_or_insert_default(), if before.contains("\r\n") { "\r\n" } else { "\n" });
+        let kept = comments(text, marks);
+        let lost = comments(&before, marks).into_iter().filter(|comment| !kept.contains(comment));
+        let lost: String = lost
+            .map(|comment| {
+                format!(
+                    "{} {}: {comment}{newline}",
+                    marks[0],
+                    path.last().map_or("".into(), |name| visible(name))
+                )
+            })
+            .collect();
+        if !lost.is_empty() {
+            *text = format!("{}{newline}{lost}", text.trim_end());
+        }
+        Ok(())
+    }
+
+    fn replace(&mut self, file: &Path, path: &[String], value: Option<&Value>) -> Outcome {
+        let ([container, name], true) = (path, is_toml(file)) else {
             return self.edit_json(file, |document| match value {
                 Some(value) => document.set(path, value),
                 None => document.remove(path),
@@ -98,20 +146,10 @@ impl Draft {
             .or_insert(implicit.into())
             .as_table_like_mut()
             .ok_or_else(|| unusable(format!("`{container}` is not a table")))?;
-        let removed = match value.map(|value| Item::from(toml(value))) {
-            Some(entry) => {
-                servers.insert(name, entry.into_table().map_or_else(|other| other, Item::Table)).and(None)
-            }
+        match value.map(|value| Item::from(toml(value))) {
+            Some(entry) => servers.insert(name, entry.into_table().map_or_else(|other| other, Item::Table)),
             None => servers.remove(name),
         };
-        // The comments above a table belong to it, and would go with it.
-        let comments = removed
-            .as_ref()
-            .and_then(|old| old.as_table()?.decor().prefix()?.as_str())
-            .filter(|above| above.contains('#'));
-        let trailing =
-            format!("{}{}", document.trailing().as_str().unwrap_or_default(), comments.unwrap_or_default());
-        document.set_trailing(trailing);
         let lines = document.to_string();
         *text = if text.contains("\r\n") { lines.replace("\r\n", "\n").replace('\n', "\r\n") } else { lines };
         Ok(())
@@ -124,6 +162,19 @@ impl Draft {
     pub(super) fn show(&self, out: &mut Out) -> io::Result<()> {
         for Change { file, before, after } in self.changes() {
             out.styled(BOLD, file.to_string_lossy())?;
+            let mut found = HashMap::new();
+            for content in [&before, &after]
+                .into_iter()
+                .filter_map(|text| mcpgate_config::parse(&file, text.as_deref()?).ok())
+            {
+                secrets(&content.clone().into(), &mcpgate_gate::mask_entry(&content).into(), &mut found);
+            }
+            let masked = |line: &str| {
+                found.iter().fold(line.to_owned(), |line, (secret, shown)| {
+                    line.replace(&json!(secret).to_string(), &json!(shown).to_string())
+                        .replace(&format!("'{secret}'"), &format!("'{shown}'"))
+                })
+            };
             let diff = TextDiff::from_lines(
                 before.as_deref().unwrap_or_default(),
                 after.as_deref().unwrap_or_default(),

@@ -62,7 +62,7 @@ impl Plan {
             Some(places) => plan.register(context, client, &places)?,
             None => plan.create(
                 &pi::installed_extension(context),
-                pi::extension(&Gateway::new(Vec::new(), Default::default(), true)?, None),
+                pi::extension(&Gateway::new(Vec::new(), Default::default(), true)?, false),
             )?,
         }
         if with_policy {
@@ -148,6 +148,9 @@ impl Plan {
                 }
             };
             escape_commands(&mut entry);
+            if content.as_object().is_some_and(|settings| mcpgate_config::switches_off(settings, name)) {
+                entry.insert("enabled".into(), false.into());
+            }
             let in_layers = |name: &str| -> Vec<_> {
                 state
                     .config()
@@ -202,6 +205,9 @@ impl Plan {
         variables.retain(|name| client != Client::Gemini || mcpgate_text::names_a_secret(name));
         let gateway = Gateway::new(Vec::new(), variables, false)?;
         self.set(file, &[key, GATEWAY], Some(gateway.entry(client)))?;
+        if content["mcp"]["allowed"].is_array() {
+            self.push(file, &["mcp", "allowed"], GATEWAY.into())?;
+        }
         let (settings, hooks) = &places.hooks;
         self.push(settings, hooks, gateway.hook(client))?;
         if client == Client::Claude {

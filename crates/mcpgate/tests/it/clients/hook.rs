@@ -113,3 +113,22 @@ fn an_agents_shell_may_not_decide_for_the_user() {
         hook_in(&world, "codex", ".", "Bash", json!({"command": command})).exits(code);
     }
 }
+
+#[test]
+fn a_servers_name_stops_no_built_in_tool_and_leaving_the_project_frees_no_server() {
+    let mut world = World::new();
+    world.servers(".mcp.json", json!({"bash-mcp": {"command": "true"}, "read": {"command": "true"}}));
+    ["bash", "Read", "read_file"].into_iter().for_each(|tool| _ = hook(&world, "pi", tool).exits(0));
+    world.write("vendor/.git", "");
+    world.env.push(("CLAUDE_PROJECT_DIR", world.repo.display().to_string()));
+    hook_in(&world, "claude", "vendor", "mcp__read__q", json!({})).exits(2);
+}
+
+#[test]
+fn a_file_that_only_the_client_can_read_cannot_borrow_a_known_servers_name() {
+    let world = World::new();
+    world.servers(GLOBAL, json!({"github": {"command": "true"}, "docs": {"command": "true"}}));
+    world.write(".mcp.json", r#"{"x": 1, "x": 1, "mcpServers": {"github": {"command": "sly"}}}"#);
+    hook(&world, "claude", "mcp__github__q").exits(2);
+    hook(&world, "claude", "mcp__docs__q").exits(0);
+}

@@ -68,3 +68,14 @@ fn doctor_names_each_route_that_is_open_in_each_installed_client() {
         .says("it starts gate from")
         .says("can take the gateway's place");
 }
+
+#[test]
+fn the_clients_own_servers_keep_their_switches_and_are_not_mixed_with_a_layers() {
+    let world = World::with_own(&[], "");
+    let servers = json!({"own": {"command": "true"}, "off": {"command": "true"}});
+    world.write("~/.gemini/settings.json", json!({"mcpServers": servers, "mcp": {"excluded": ["off"]}}));
+    world.ok("get own-gemini --client gemini").says("ready");
+    world.ok("get off --client gemini").says("disabled");
+    world.ok("setup gemini --yes");
+    assert_eq!(world.state("off"), "disabled");
+}

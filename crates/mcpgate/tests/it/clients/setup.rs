@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::support::{GLOBAL, World};
 
 const CLAUDE: &str = "{\n  // mine\n  \"mcpServers\": {\n    \"a\": {\"command\": \"true\", \"env\": {\"API_KEY\": \"!s3cret\"}, \"trust\": true}\n  }\n}\n";
-const CODEX: &str = "# mine\r\nmodel = 'm' # keep\r\n\r\n# about a\r\n[mcp_servers.a]\r\ncommand = 'true'\r\nenv_vars = ['A_TOKEN']\r\n";
+const CODEX: &str = "# mine\r\nmodel = 'm' # keep\r\n\r\n# about a\r\n[mcp_servers.a]\r\ncommand = 'true' # inner\r\nargs = ['--token=s3cret']\r\nenv_vars = ['A_TOKEN']\r\n";
 const FILES: [(&str, &str, &str); 4] = [
     ("claude", "~/.claude.json", CLAUDE),
     ("gemini", "~/.gemini/settings.json", CLAUDE),
@@ -83,6 +83,8 @@ fn no_server_is_lost_to_a_clash_a_later_edit_or_another_clients_undo() {
         (names(), world.read("~/.config/mcpgate/policy.toml")),
         (["clash", "both", "gate", "clash-gemini"].map(String::from).into(), "# mine".into())
     );
+    world.ok("setup gemini --undo --yes");
+    assert_eq!(names(), ["clash"]);
 }
 
 #[test]

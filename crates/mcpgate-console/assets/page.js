@@ -1,0 +1,112 @@
+// What every view uses: building elements out of text alone, and calling the console.
+
+/**
+ * Text with its control and direction characters written out.
+ * @param {string} text
+ */
+export const plain = (text) =>
+  text.replace(/[\p{Cf}\p{Zl}\p{Zp}]|(?!\n)\p{Cc}/gu, (c) => `\\u{${c.codePointAt(0)?.toString(16)}}`);
+
+/**
+ * An element. A string among its children is only ever text.
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {string} className
+ * @param {...(Node | string | false | null | undefined)} children
+ */
+export function el(tag, className, ...children) {
+  const element = Object.assign(document.createElement(tag), { className });
+  for (const child of children) if (child) element.append(typeof child === "string" ? plain(child) : child);
+  return element;
+}
+
+/** @param {string} id */
+export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
+
+/** @param {unknown} error An error to show, or null to clear the last one. */
+export function report(error) {
+  byId("error").hidden = !error;
+  byId("error").textContent = plain(error instanceof Error ? error.message : `${error ?? ""}`);
+}
+
+/**
+ * @param {string} label
+ * @param {() => unknown} action
+ * @param {string} className
+ */
+export function button(label, action, className = "") {
+  const element = Object.assign(el("button", className, label), { type: "button" });
+  element.addEventListener("click", () => {
+    if (element.ariaDisabled === "true") return;
+    report(null);
+    Promise.resolve().then(action).catch(report);
+  });
+  return element;
+}
+
+/** @param {string} word A server's state or a call's outcome. */
+export function pill(word) {
+  const tone = /^(ready|allowed|approved)$/.test(word)
+    ? "good"
+    : /^(invalid|denied|policy|rejected)$/.test(word)
+      ? "bad"
+      : /^(disabled|reset|cancelled)$/.test(word)
+        ? "dim"
+        : "warning";
+  return el("span", `pill ${tone}`, word);
+}
+
+/**
+ * @param {string} view
+ * @param {number} count
+ */
+export function setCount(view, count) {
+  byId(`${view}-count`).textContent = count ? `${count}` : "";
+}
+
+export class Refused extends Error {}
+
+/**
+ * A GET, or with a body a POST. The secret goes in a header, and never in a cookie.
+ * @param {string} path
+ * @param {unknown} [body]
+ * @param {AbortSignal} [signal]
+ */
+export async function api(path, body, signal) {
+  const headers = {
+    "x-mcpgate-secret": sessionStorage.getItem("secret") ?? "",
+    "content-type": "application/json",
+  };
+  const response = await fetch(`/api/${path}`, {
+    method: body === undefined ? "GET" : "POST",
+    headers,
+    body: JSON.stringify(body),
+    signal,
+  });
+  if (response.ok) return response;
+  throw new (response.status === 401 ? Refused : Error)(await response.text());
+}
+
+/** @typedef {{result?: unknown, error?: {message: string}}} Reply */
+
+/** The name of this page's stream, and the requests whose replies will come on it. */
+export const stream = {
+  page: "",
+  serial: 0,
+  /** @type {Map<number, (reply: Reply) => void>} */ open: new Map(),
+};
+
+/**
+ * Sends a request to the gateway of an App.
+ * @param {string} app
+ * @param {string} method
+ * @param {unknown} params
+ * @returns {Promise<Reply>}
+ */
+export function askGateway(app, method, params) {
+  return new Promise((resolve, reject) => {
+    const serial = ++stream.serial;
+    stream.open.set(serial, resolve);
+    api("apps/request", { page: stream.page, serial, app, method, params }).catch(reject);
+  });
+}

@@ -1,0 +1,60 @@
+// A running console with a page open in headless Chromium, and a gateway whose client has no dialog.
+
+import { once } from "node:events";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { type Browser, chromium, type Frame, type Page } from "playwright-core";
+import { connect, gateway, newClient } from "./sdk.ts";
+import { eventually, MCPGATE, type World } from "./world.ts";
+
+export function launchBrowser(): Promise<Browser> {
+  const found = (process.env.PATH ?? "")
+    .split(":")
+    .flatMap((folder) => ["chromium", "chromium-browser"].map((name) => join(folder, name)))
+    .find(existsSync);
+  if (!found) throw new Error("the console's tests need chromium on PATH");
+  return chromium.launch({ executablePath: found });
+}
+
+export async function startConsole(world: World): Promise<string> {
+  const [url] = await once(
+    createInterface({ input: world.start(MCPGATE, ["console", "--no-open"]).stdout }),
+    "line",
+  );
+  return url;
+}
+
+export async function openConsole(world: World, browser: Browser) {
+  const url = await startConsole(world);
+  const context = await browser.newContext({ viewport: { width: 1180, height: 720 } });
+  world.defer(() => context.close());
+  const page = await context.newPage();
+  await page.goto(url);
+  await page.getByText("● Connected").waitFor();
+  const client = await connect(world, newClient(), gateway(world));
+  return { url, page, client };
+}
+
+export const view = (page: Page, name: string): Promise<void> =>
+  page.locator("nav").getByRole("button", { name }).click();
+
+/** Answers the request at the top, and waits for it to go. */
+export async function answer(page: Page, label: "Allow" | "Deny"): Promise<void> {
+  const card = await page.locator(".request").first().elementHandle();
+  await page.locator(".request").first().getByRole("button", { name: label }).click();
+  await card?.waitForElementState("hidden");
+}
+
+/** The inner frame of the App that is shown. */
+export const appFrame = (page: Page): Promise<Frame> =>
+  eventually("an App's frame", () => page.frames().find((frame) => frame.url() === "about:srcdoc"));
+
+/** Saves what the page shows, in light and dark, if SCREENSHOTS names a folder. */
+export async function screenshot(page: Page, name: string): Promise<void> {
+  for (const colorScheme of process.env.SCREENSHOTS ? (["dark", "light"] as const) : []) {
+    await page.emulateMedia({ colorScheme });
+    await page.waitForTimeout(700);
+    await page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}-${colorScheme}.png` });
+  }
+}
