@@ -50,11 +50,15 @@ export async function answer(page: Page, label: "Allow" | "Deny"): Promise<void>
 export const appFrame = (page: Page): Promise<Frame> =>
   eventually("an App's frame", () => page.frames().find((frame) => frame.url() === "about:srcdoc"));
 
-/** Saves what the page shows, in light and dark, if SCREENSHOTS names a folder. */
+/** Saves what the page shows, in light and dark, if SCREENSHOTS names a folder. The temporary path gets a name. */
 export async function screenshot(page: Page, name: string): Promise<void> {
   for (const colorScheme of process.env.SCREENSHOTS ? (["dark", "light"] as const) : []) {
     await page.emulateMedia({ colorScheme });
     await page.waitForTimeout(700);
+    await page.evaluate(() => {
+      const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+      while (texts.nextNode()) texts.currentNode.nodeValue = texts.currentNode.nodeValue?.replace(/\/\S*mcpgate-\w+\/repo/, "~/src/shop") ?? "";
+    });
     await page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}-${colorScheme}.png` });
   }
 }

@@ -257,3 +257,15 @@ test("a page over 2 MiB is refused, and only the latest 64 Apps stay live", asyn
   await page.getByText("larger than the limit of 2 MiB").waitFor({ state: "detached" });
   await eventually("64 are left", async () => (await page.locator("#apps-count").innerText()) === "64");
 });
+
+test("a call that the App cancels, or whose page is reloaded, is withdrawn", async (t) => {
+  const { page } = await probe(t);
+  const cancel = { jsonrpc: "2.0", method: "notifications/cancelled", params: { requestId: 2 } };
+  const app = await ready(await appFrame(page));
+  for (const withdraw of [() => app.evaluate((message) => parent.postMessage(message, "*"), cancel), () => page.reload()]) {
+    ask(app, "tools/call", { name: "for_app" }).catch(() => {});
+    await page.locator(".request").waitFor();
+    await withdraw();
+    await page.getByText("Nothing waits").waitFor();
+  }
+});

@@ -153,7 +153,7 @@ test("a wrong secret, Host or Origin is refused on every route that has data", a
       sent.end(method === "POST" ? '"nonsense"' : undefined);
     });
   const gets = ["events/p", "servers", "audit"].map((route) => ["GET", route]);
-  const posts = ["reply", "preview", "decide", "apps/request", "apps/x/order"].map((route) => [
+  const posts = ["reply", "preview", "decide", "apps/request", "apps/cancel", "apps/x/order"].map((route) => [
     "POST",
     route,
   ]);

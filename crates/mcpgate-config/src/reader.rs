@@ -36,6 +36,11 @@ pub struct Inputs {
 }
 
 impl Inputs {
+    /// Every path that was tried.
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.stamps.keys().map(PathBuf::as_path)
+    }
+
     /// Whether reading again is sure to give the same result.
     pub fn unchanged(&self) -> bool {
         !self.unsettled && self.stamps.iter().all(|(path, stamp)| Stamp::of(path) == *stamp)

@@ -1,7 +1,7 @@
 // The host side of MCP Apps 2026-01-26. An App is known by the frame that its messages come from, and
 // the gateway knows which server and conversation that frame stands for.
 
-import { api, askGateway, button, byId, el, setCount } from "./page.js";
+import { api, askGateway, button, byId, el, quieten, setCount } from "./page.js";
 
 /**
  * @typedef {{id: string, server: string, tool: string, project: string | null, client: string, openedAt: number, suspended: boolean}} Info
@@ -23,6 +23,8 @@ class App {
   phase = "loading";
   /** @type {Page | undefined} */
   page;
+  /** @type {Map<unknown, AbortController>} */
+  requests = new Map();
   onTeardown = () => {};
 
   /** @param {Info} info */
@@ -77,11 +79,13 @@ class App {
    */
   async hear({ id, method, params = {} }, page) {
     if (method === undefined) return this.onTeardown();
-    if (id !== undefined)
-      return this.send({
-        id,
-        ...(await this.answer(method, params, page).catch((error) => failure(-32603, error.message))),
-      });
+    if (id !== undefined) {
+      const request = new AbortController();
+      this.requests.set(id, request);
+      const reply = await this.answer(method, params, page, request.signal).catch((error) => failure(-32603, error.message));
+      this.requests.delete(id);
+      return this.send({ id, ...reply });
+    }
     if (method === "ui/notifications/sandbox-proxy-ready") {
       this.phase = "loading";
       this.send({ method: "ui/notifications/sandbox-resource-ready", params: { html: page.html } });
@@ -91,6 +95,9 @@ class App {
       this.send({ method: "ui/notifications/tool-result", params: page.result });
     } else if (method === "ui/notifications/size-changed" && Number(params.height) > 0) {
       this.frame.style.height = `${Math.min(Math.max(Number(params.height) + 2, 60), MAX_HEIGHT)}px`;
+    } else if (method === "notifications/cancelled") {
+      this.requests.get(params.requestId)?.abort();
+      this.requests.delete(params.requestId);
     } else if (method === "ui/notifications/request-teardown") {
       await this.order("close");
     }
@@ -100,9 +107,10 @@ class App {
    * @param {string} method
    * @param {Record<string, unknown>} params
    * @param {Page} page
+   * @param {AbortSignal} signal
    * @returns {Promise<object>}
    */
-  async answer(method, params, page) {
+  async answer(method, params, page, signal) {
     if (method === "ping") return { result: {} };
     if (method === "ui/initialize") {
       this.phase = "greeted";
@@ -132,7 +140,7 @@ class App {
       return failure(-32601, "Method not found");
     if (this.phase !== "ready") return failure(-32600, "The App is not initialized");
     if (method === "ui/open-link") return { result: { isError: !(await this.confirmLink(`${params.url}`)) } };
-    return askGateway(this.info.id, method, params);
+    return askGateway(this.info.id, method, params, signal);
   }
 
   /**
@@ -156,6 +164,7 @@ class App {
         button("Open link", settle(true)),
       );
       this.linkPrompt.hidden = false;
+      quieten(this.linkPrompt.querySelectorAll("button"));
     });
   }
 
@@ -188,6 +197,7 @@ export function showApps(apps) {
   for (const info of apps) {
     const app = live.get(info.id) ?? new App(info);
     live.set(info.id, app);
+    if (app.suspension.hidden && info.suspended) quieten(app.suspension.querySelectorAll("button"));
     app.suspension.hidden = !info.suspended;
     if (!app.card.isConnected) byId("apps-list").prepend(app.card);
   }

@@ -28,6 +28,7 @@ function choose(chosen) {
 function setLive(live) {
   const isNews = live && !isLive;
   isLive = live;
+  document.body.dataset.live = `${live}`;
   if (isNews) refresh();
   Object.assign(byId("status"), {
     textContent: live ? "● Connected" : "● Not connected",
@@ -46,6 +47,7 @@ async function signIn() {
 /** @param {string} line */
 function hear(line) {
   const { serial, ...message } = JSON.parse(line);
+  if (message.turnedAway) throw new Refused(message.turnedAway);
   if (serial) {
     stream.open.get(serial)?.(message);
     stream.open.delete(serial);
@@ -102,7 +104,7 @@ for (;;) {
   showWaiting([]);
   showApps([]);
   if (failure instanceof Refused) {
-    report("This page does not have the console's secret. Open the URL that `mcpgate console` printed.");
+    report(failure);
     break;
   }
   report("The console has stopped, so nothing can be answered here. Start it again with `mcpgate console`.");

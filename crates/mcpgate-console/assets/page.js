@@ -44,6 +44,21 @@ export function button(label, action, className = "") {
   return element;
 }
 
+/** @type {WeakMap<HTMLElement, number>} */
+const timers = new WeakMap();
+
+/**
+ * A button that has just appeared or moved takes no click for a moment, since that may have been meant for another.
+ * @param {Iterable<HTMLElement>} buttons
+ */
+export function quieten(buttons) {
+  for (const each of buttons) {
+    each.ariaDisabled = "true";
+    clearTimeout(timers.get(each));
+    timers.set(each, window.setTimeout(() => each.setAttribute("aria-disabled", "false"), 600));
+  }
+}
+
 /** @param {string} word A server's state or a call's outcome. */
 export function pill(word) {
   const tone = /^(ready|allowed|approved)$/.test(word)
@@ -101,12 +116,17 @@ export const stream = {
  * @param {string} app
  * @param {string} method
  * @param {unknown} params
+ * @param {AbortSignal} [signal] Withdraws the request.
  * @returns {Promise<Reply>}
  */
-export function askGateway(app, method, params) {
+export function askGateway(app, method, params, signal) {
   return new Promise((resolve, reject) => {
     const serial = ++stream.serial;
     stream.open.set(serial, resolve);
-    api("apps/request", { page: stream.page, serial, app, method, params }).catch(reject);
+    const sent = api("apps/request", { page: stream.page, serial, app, method, params }).catch(reject);
+    signal?.addEventListener("abort", () => {
+      stream.open.delete(serial);
+      sent.then(() => api("apps/cancel", [stream.page, serial])).catch(report);
+    });
   });
 }

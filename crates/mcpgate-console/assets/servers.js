@@ -26,10 +26,12 @@ function row({ project }, server) {
   /** @param {boolean} open */
   const show = (open) => {
     [review.hidden, toggle.ariaExpanded] = [!open, `${open}`];
+    toggle.textContent = open ? "Hide" : server.awaitsReview ? "Review" : "Details";
+    toggle.className = server.awaitsReview && !open ? "primary" : "";
     review.replaceChildren();
   };
   const toggle = button(
-    server.awaitsReview ? "Review" : "Details",
+    "",
     async () => {
       show(review.hidden === true);
       if (review.hidden) return;
@@ -51,7 +53,6 @@ function row({ project }, server) {
         ),
       );
     },
-    server.awaitsReview ? "primary" : "",
   );
   show(false);
   const advice = server.remedy && !server.requiresApproval ? `; ${server.remedy}` : "";

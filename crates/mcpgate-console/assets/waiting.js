@@ -1,6 +1,6 @@
 // The calls that wait for consent.
 
-import { api, button, byId, el, plain, setCount } from "./page.js";
+import { api, button, byId, el, plain, quieten, setCount } from "./page.js";
 
 /**
  * @typedef {object} Request
@@ -17,9 +17,6 @@ import { api, button, byId, el, plain, setCount } from "./page.js";
  * @property {boolean} cut
  * @property {number} expiresAt
  */
-
-/** A card that has just appeared or moved takes no click, since that may have been meant for another. */
-const QUIET_MS = 600;
 
 /** @type {Map<string, {card: HTMLElement, tick(): void, settle(): void}>} */
 const shown = new Map();
@@ -61,34 +58,28 @@ function build(request) {
     view,
     el("div", "row", el("span", "grow", (request.redacted || request.cut) && open), ...buttons),
   );
-  let timer = 0;
   return {
     card,
     tick() {
       countdown.textContent = `${Math.max(0, Math.round((request.expiresAt - Date.now()) / 1000))} s left`;
     },
-    settle() {
-      /** @param {boolean} disabled */
-      const disable = (disabled) => {
-        for (const each of buttons) each.ariaDisabled = `${disabled}`;
-      };
-      disable(true);
-      clearTimeout(timer);
-      timer = window.setTimeout(disable, QUIET_MS, false);
-    },
+    settle: () => quieten(buttons),
   };
+}
+
+function settleAll() {
+  for (const entry of shown.values()) entry.settle();
 }
 
 /** @param {Request[]} requests */
 export function showWaiting(requests) {
-  let hasMoved = false;
-  for (const [id, entry] of shown) {
-    if (requests.some((request) => request.requestId === id)) {
-      if (hasMoved) entry.settle();
-    } else {
-      hasMoved = shown.delete(id);
-      entry.card.remove();
-    }
+  for (const [id, { card }] of shown) {
+    if (requests.some((request) => request.requestId === id)) continue;
+    // To the next card's text, and never to one of its buttons.
+    if (card.contains(document.activeElement)) (card.nextElementSibling ?? card.previousElementSibling)?.querySelector("pre")?.focus();
+    shown.delete(id);
+    card.remove();
+    settleAll();
   }
   for (const request of requests.filter(({ requestId }) => !shown.has(requestId))) {
     const entry = build(request);
@@ -104,3 +95,4 @@ export function showWaiting(requests) {
 setInterval(() => {
   for (const entry of shown.values()) entry.tick();
 }, 500);
+new ResizeObserver(settleAll).observe(byId("error"));

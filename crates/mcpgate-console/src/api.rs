@@ -50,6 +50,7 @@ pub(crate) fn routes(site: Arc<Site>) -> Router {
         .route("/api/decide", post(servers::decide))
         .route("/api/audit", get(servers::audit))
         .route("/api/apps/request", post(app_request))
+        .route("/api/apps/cancel", post(app_cancel))
         .route("/api/apps/{id}/order", post(app_order))
         .layer(from_fn_with_state(site.clone(), door::inner));
     let all = ASSETS.into_iter().fold(with_data, |all, (path, kind, text)| {
@@ -62,7 +63,7 @@ pub(crate) fn routes(site: Arc<Site>) -> Router {
 async fn enter(State(site): State<Arc<Site>>, headers: HeaderMap) -> Result<String, Failure> {
     let spent =
         site.entry_code.lock().ok().and_then(|mut code| code.take_if(|code| door::presents(&headers, code)));
-    spent.map(|_| site.secret.clone()).ok_or((StatusCode::UNAUTHORIZED, "That link works only once.".into()))
+    spent.map(|_| site.secret.clone()).ok_or((StatusCode::UNAUTHORIZED, "That link works only once, so this page does not have the console's secret. Open the URL that `mcpgate console` printed.".into()))
 }
 
 /// A line of JSON for each new snapshot and each reply to an App. The page is a surface for as long as it reads this.
@@ -84,6 +85,10 @@ async fn reply(State(site): State<Arc<Site>>, Json(reply): Json<Reply>) -> Resul
 
 async fn app_request(State(site): State<Arc<Site>>, Json(request): Json<AppRequest>) {
     site.hub.send(Command::Request(request));
+}
+
+async fn app_cancel(State(site): State<Arc<Site>>, Json((page, serial)): Json<(String, u64)>) {
+    site.hub.send(Command::Cancel(page, serial));
 }
 
 #[derive(Deserialize)]

@@ -64,6 +64,10 @@ pub(crate) async fn outer(State(site): State<Arc<Site>>, request: Request, next:
 pub(crate) async fn inner(State(site): State<Arc<Site>>, request: Request, next: Next) -> Response {
     match presents(request.headers(), &site.secret) {
         true => next.run(request).await,
-        false => (StatusCode::UNAUTHORIZED, "Open the URL that `mcpgate console` printed.").into_response(),
+        false => (
+            StatusCode::UNAUTHORIZED,
+            "This page does not have the console's secret. Open the URL that `mcpgate console` printed.",
+        )
+            .into_response(),
     }
 }

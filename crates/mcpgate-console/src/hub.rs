@@ -25,6 +25,9 @@ use crate::sandbox::Sandbox;
 /// How long a page may be gone, so that a reload ends nothing.
 const RELOAD: Duration = Duration::from_secs(3);
 
+/// Each holds one of a browser's six connections, and an answer needs one too.
+const MAX_PAGES: usize = 5;
+
 /// A request for an App. Its reply comes on the page's stream, because a browser opens only six connections
 /// to one origin, and calls that wait must not use up those that their answers need.
 #[derive(Deserialize)]
@@ -44,6 +47,8 @@ pub(crate) enum Command {
     /// Gives the full arguments for `Open`, and nothing for an answer. The sender is dropped if the request is gone.
     Reply(Reply, oneshot::Sender<String>),
     Request(AppRequest),
+    /// With the page and the serial of the request.
+    Cancel(String, u64),
     Order(String, AppOrder),
 }
 
@@ -152,6 +157,12 @@ impl Hub {
         });
     }
 
+    fn cancel(&mut self, is_withdrawn: impl Fn(&AppRequest) -> bool) {
+        for (ticket, request) in self.tickets.extract_if(|_, request| is_withdrawn(request)) {
+            self.apps.order(&request.app, &AppOrder::Cancel { ticket });
+        }
+    }
+
     fn hear(&mut self, event: Event) {
         let (id, text) = match event {
             Event::Arguments { request_id, text } => (request_id, Some(text)),
@@ -165,6 +176,11 @@ impl Hub {
 
     fn obey(&mut self, command: Command) {
         match command {
+            Command::PageOpened(_, stream) if self.pages.len() >= MAX_PAGES => {
+                let why =
+                    format!("The console is open in {MAX_PAGES} pages already. Close one, and reload this.");
+                _ = stream.send(format!("{}\n", json!({"turnedAway": why})));
+            }
             Command::PageOpened(id, stream) => {
                 if self.approver.is_none() {
                     let opened = Approver::open(&self.context, "console", None);
@@ -178,9 +194,10 @@ impl Hub {
             Command::PageClosed(id) => {
                 self.pages.remove(&id);
                 self.emptied_at = Instant::now();
-                for (ticket, request) in self.tickets.extract_if(|_, request| request.page == id) {
-                    self.apps.order(&request.app, &AppOrder::Cancel { ticket });
-                }
+                self.cancel(|request| request.page == id);
+            }
+            Command::Cancel(page, serial) => {
+                self.cancel(|request| request.page == page && request.serial == serial)
             }
             Command::Reply(reply, done) => match reply {
                 _ if !self.approver.as_ref().is_some_and(|approver| approver.reply(&reply)) => {}

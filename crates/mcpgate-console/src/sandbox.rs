@@ -15,7 +15,7 @@ use axum::{
 };
 use base64::{Engine, engine::general_purpose::STANDARD};
 use mcpgate_host::apps::MAX_APPS;
-use serde_json::{Value, json};
+use serde_json::{Value, json, value::RawValue};
 
 use crate::door;
 
@@ -32,6 +32,19 @@ pub(crate) struct Sandbox {
     port: u16,
     /// Each App's id and CSP.
     policies: Mutex<VecDeque<(String, String)>>,
+}
+
+/// What a gateway gives for an App's page.
+#[derive(serde::Deserialize)]
+struct Parts<'a> {
+    page: Value,
+    /// The resource as the server listed it.
+    #[serde(default)]
+    listed: Value,
+    #[serde(borrow)]
+    tool: &'a RawValue,
+    input: &'a RawValue,
+    result: &'a RawValue,
 }
 
 /// A declared domain as a CSP source, if it is a public name over TLS and nothing else.
@@ -78,7 +91,7 @@ fn policy(csp: &Value) -> (String, Vec<String>) {
         only(&frame),
         only(&base),
     );
-    let mut domains = [connect, resource, frame].concat();
+    let mut domains = [connect, resource, frame, base].concat();
     domains.sort();
     domains.dedup();
     (policy, domains)
@@ -99,8 +112,9 @@ impl Sandbox {
 
     /// Checks an App's page, gives it a frame, and returns all that the console's page needs to show it.
     pub(crate) fn admit(&self, id: &str, parts: &str) -> Result<String, String> {
-        let parts: Value = serde_json::from_str(parts).map_err(|error| error.to_string())?;
-        let content = &parts["page"]["contents"][0];
+        // The tool's input and result stay raw: they may hold a lone surrogate, which `Value` cannot.
+        let parts: Parts<'_> = serde_json::from_str(parts).map_err(|error| error.to_string())?;
+        let content = &parts.page["contents"][0];
         if content["mimeType"].as_str().map(|kind| kind.replace(' ', "")).as_deref()
             != Some("text/html;profile=mcp-app")
         {
@@ -113,15 +127,22 @@ impl Sandbox {
             return Err("Its page is larger than the limit of 2 MiB.".into());
         }
         let (policy, domains) =
-            policy(content.pointer("/_meta/ui/csp").unwrap_or(&parts["listed"]["_meta"]["ui"]["csp"]));
+            policy(content.pointer("/_meta/ui/csp").unwrap_or(&parts.listed["_meta"]["ui"]["csp"]));
         let mut policies = self.policies.lock().map_err(|error| error.to_string())?;
         policies.retain(|(known, _)| known != id);
         policies.push_front((id.into(), policy));
         policies.truncate(2 * MAX_APPS);
         let frame = format!("{}/{id}", self.origin());
-        Ok(
-            json!({"frame": frame, "html": html, "domains": domains, "tool": parts["tool"], "input": parts["input"], "result": parts["result"], "version": env!("CARGO_PKG_VERSION")}).to_string(),
-        )
+        let ours =
+            json!({"frame": frame, "html": html, "domains": domains, "version": env!("CARGO_PKG_VERSION")})
+                .to_string();
+        Ok(format!(
+            r#"{{"tool":{},"input":{},"result":{},{}"#,
+            parts.tool,
+            parts.input,
+            parts.result,
+            &ours[1..]
+        ))
     }
 }
 

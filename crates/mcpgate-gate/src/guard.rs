@@ -112,7 +112,7 @@ fn is_cleared(context: &Context, state: &GateState, fragment: &Fragment) -> bool
 /// Holds the call if any server that it could belong to may not run. Passing grants nothing.
 pub fn guard(context: Context, client: Client, attempt: &Attempt) -> Result<(), Held> {
     let context = context.with_repository_files_of(client);
-    let state = GateState::read(&context, &mut Reader::default());
+    let state = GateState::read_for(&context, &mut Reader::default(), |name| attempt.may_reach(name));
     state.held().map_or(Ok(()), Err)?;
     if !attempt.is_mcp
         && attempt.tools.iter().all(|tool| !tool.contains('_') || BUILT_IN.contains(&tool.as_str()))

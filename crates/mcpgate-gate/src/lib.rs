@@ -19,6 +19,7 @@
 
 mod admit;
 mod blocked;
+mod cache;
 mod claim;
 mod code;
 mod decide;
@@ -40,6 +41,7 @@ mod visit;
 
 pub use admit::{Admitted, Held};
 pub use blocked::Blocked;
+pub use cache::Gate;
 pub use decide::DecideError;
 pub use digest::entry_digest;
 pub use guard::{Attempt, guard};
@@ -51,4 +53,4 @@ pub use preview::{Line, Preview, Tone};
 pub use scan::{Finding, Scan, scan};
 pub use server::{Server, State};
 pub use sign_in::SignIn;
-pub use state::{Gate, GateState};
+pub use state::GateState;

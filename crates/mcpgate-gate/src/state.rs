@@ -1,8 +1,8 @@
-//! The one state that every surface prints or enforces, and its cache.
+//! The one state that every surface prints or enforces.
 
-use std::{collections::BTreeMap, path::Path, sync::Arc};
+use std::{collections::BTreeMap, path::Path};
 
-use mcpgate_config::{Config, Context, Fragment, Inputs, Problem, ProblemKind, Reader, Scope};
+use mcpgate_config::{Config, Context, Fragment, Problem, ProblemKind, Reader, Scope};
 use serde_json::{Value, json};
 
 use crate::{
@@ -23,6 +23,11 @@ pub struct GateState {
 
 impl GateState {
     pub(crate) fn read(context: &Context, reader: &mut Reader) -> Self {
+        Self::read_for(context, reader, |_| true)
+    }
+
+    /// The state with only the servers that `matter`, and those that could block the config.
+    pub(crate) fn read_for(context: &Context, reader: &mut Reader, matter: impl Fn(&str) -> bool) -> Self {
         let mut config = Config::load(context, reader);
         let store =
             config.project.as_ref().map(|project| Store::read(context, Some(project), reader)).transpose();
@@ -38,6 +43,9 @@ impl GateState {
             .fragments
             .iter()
             .for_each(|fragment| by_name.entry(&fragment.name).or_default().push(fragment));
+        let can_block = config.settings.get("toolPrefix", None).is_some_and(|key| key.value == "none")
+            || config.fragments.iter().any(|fragment| fragment.entry.contains_key("toolPrefix"));
+        by_name.retain(|name, _| can_block || matter(name));
         let mut judge = Judge { context, project: config.project.as_ref(), store: &store, reader };
         let servers: Vec<_> = by_name.values().flat_map(|fragments| judge.rows(fragments)).collect();
         Self { blocked: blocked::find(&config, &servers), config, store, servers }
@@ -121,36 +129,5 @@ impl std::fmt::Debug for GateState {
             .field("servers", &self.servers)
             .field("blocked", &self.blocked)
             .finish_non_exhaustive()
-    }
-}
-
-/// The gate of one working directory.
-pub struct Gate {
-    context: Context,
-    cached: Option<(Inputs, Arc<GateState>)>,
-}
-
-impl Gate {
-    /// A gate that has read nothing yet.
-    pub fn new(context: Context) -> Self {
-        Self { context, cached: None }
-    }
-
-    /// Where the gate runs.
-    pub fn context(&self) -> &Context {
-        &self.context
-    }
-
-    /// The state now. It is the same `Arc` for as long as no path that it was read from has changed.
-    pub fn state(&mut self) -> Arc<GateState> {
-        if let Some((inputs, state)) = &self.cached
-            && inputs.unchanged()
-        {
-            return state.clone();
-        }
-        let mut reader = Reader::default();
-        let state = Arc::new(GateState::read(&self.context, &mut reader));
-        self.cached = Some((reader.finish(), state.clone()));
-        state
     }
 }

@@ -176,7 +176,7 @@ impl Host {
                 let (host, asking, console) = (self.clone(), app.clone(), console.to_owned());
                 let mut requests = app.requests.borrow_mut();
                 requests.retain(|_, task| !task.is_finished());
-                let is_crowded = requests.len() >= MAX_REQUESTS;
+                let is_crowded = requests.len() >= MAX_REQUESTS && method != AppMethod::Page;
                 requests.insert(
                     (console.clone(), ticket),
                     Task::spawn(async move {

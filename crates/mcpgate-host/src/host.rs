@@ -109,6 +109,16 @@ impl Host {
     /// Checks every file that the state and the policy were read from, and acts on any change.
     pub(crate) fn refresh(self: &Rc<Self>) {
         let state = self.gate.borrow_mut().state();
+        self.adopt(state);
+    }
+
+    /// The same as frames arrive, where the kernel may vouch for the gate's files.
+    pub(crate) fn refresh_for_frames(self: &Rc<Self>) {
+        let state = self.gate.borrow_mut().watched_state();
+        self.adopt(state);
+    }
+
+    fn adopt(self: &Rc<Self>, state: Arc<GateState>) {
         if Arc::ptr_eq(&state, &self.state.borrow()) && self.policy.borrow().0.unchanged() {
             return;
         }

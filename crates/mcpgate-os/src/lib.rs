@@ -7,6 +7,7 @@ mod socket;
 mod stamp;
 mod terminal;
 mod tree;
+mod watch;
 
 use std::{io, path::PathBuf};
 
@@ -15,6 +16,7 @@ pub use socket::with_socket_path;
 pub use stamp::Stamp;
 pub use terminal::{SingleKeys, discard_typed_ahead};
 pub use tree::{KEEPER_ARGUMENT, is_kept, keep, keeper_command};
+pub use watch::Watch;
 
 /// The home folder that the system's account database names, whatever `HOME` says.
 pub fn account_home() -> Option<PathBuf> {

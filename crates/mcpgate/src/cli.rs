@@ -124,6 +124,10 @@ enum Command {
     Logout(login::Logout),
     /// Be a client's pre-tool hook: read the event on stdin, and exit 2 to deny
     Hook(hook::Hook),
+    /// Print a shell's completion script
+    Completions(generate::Completions),
+    /// Write the man pages
+    Man(generate::Man),
     /// The demo's server
     #[command(hide = true, name = demo::SAMPLE_COMMAND)]
     Sample(demo::Sample),
@@ -157,6 +161,8 @@ impl Cli {
             Command::Log(command) => command.run(shared),
             Command::Login(command) => command.run(shared),
             Command::Logout(command) => command.run(shared),
+            Command::Completions(command) => command.run(),
+            Command::Man(command) => command.run(),
             Command::Sample(command) => command.run(),
         }
     }

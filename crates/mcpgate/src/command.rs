@@ -9,6 +9,7 @@ pub(crate) mod demo;
 pub(crate) mod doctor;
 pub(crate) mod edit;
 pub(crate) mod explain;
+pub(crate) mod generate;
 pub(crate) mod get;
 pub(crate) mod hook;
 pub(crate) mod list;

@@ -21,5 +21,11 @@ fn main() -> ExitCode {
             127
         }) as u8);
     }
+    // The hook runs before every tool, and need not wait for the whole command line's definition to be built.
+    if let [hook, client] = &words[..]
+        && let (true, Some(Ok(client))) = (hook == "hook", client.to_str().map(str::parse))
+    {
+        return exit::code(command::hook::Hook { client }.run(&cli::Shared::default()));
+    }
     exit::code(cli::Cli::parse().run())
 }

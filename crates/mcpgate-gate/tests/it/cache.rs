@@ -49,7 +49,7 @@ fn steps() -> impl Strategy<Value = Vec<(Step, bool)>> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 16, max_shrink_iters: 30, rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+    #![proptest_config(ProptestConfig { cases: 32, max_shrink_iters: 30, rng_seed: RngSeed::Fixed(1), ..Default::default() })]
 
     #[test]
     fn the_cached_state_equals_a_fresh_one_after_any_edits(steps in steps()) {
@@ -74,12 +74,12 @@ proptest! {
                     Ok(())
                 }
             };
-            prop_assert_eq!(gate.state(), Gate::new(context.clone()).state());
+            prop_assert_eq!(gate.watched_state(), Gate::new(context.clone()).state());
             // A file that was just written is never trusted, so let time pass to put the cache to use.
             if settles {
                 sleep(Duration::from_millis(25));
                 let state = gate.state();
-                prop_assert!(Arc::ptr_eq(&state, &gate.state()));
+                prop_assert!((0..20).all(|_| Arc::ptr_eq(&state, &gate.watched_state())));
             }
         }
     }

@@ -42,7 +42,7 @@ pub async fn serve(options: Options) -> io::Result<()> {
             while let Some(line) = lines.take() {
                 // After the read, so that every frame of the batch sees each edit made before it was sent.
                 if !std::mem::replace(&mut refreshed, true) {
-                    host.refresh();
+                    host.refresh_for_frames();
                 }
                 host.receive(line);
             }

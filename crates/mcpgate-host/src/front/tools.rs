@@ -47,7 +47,12 @@ pub(super) fn describe(tool: &Tool, name: &str, era: Era) -> String {
 
 fn for_client(result: String, era: Era) -> String {
     let mentions = |word: &str| memchr::memmem::find(result.as_bytes(), word.as_bytes()).is_some();
-    if !mentions("\"_meta\"") && !mentions("\"structuredContent\"") {
+    let key = "\"structuredContent\"";
+    let may_misfit = || {
+        memchr::memmem::find_iter(result.as_bytes(), key)
+            .any(|at| !result[at + key.len()..].starts_with(":{"))
+    };
+    if !mentions("\"_meta\"") && !may_misfit() {
         return result;
     }
     let object = Object::of(Some(&result));

@@ -26,7 +26,7 @@ const WRAPPERS: [&str; 21] = [
 #[derive(Args)]
 pub(crate) struct Hook {
     /// pi, claude, codex or gemini
-    client: Client,
+    pub(crate) client: Client,
 }
 
 /// The command of ours that a shell line runs, of those that are the user's. It is a speed bump, not a wall.
