@@ -5,7 +5,11 @@ use mcpgate_config::{ImportKind, normalise, parse};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     for entry in ["a.json", "a.toml"].into_iter().filter_map(|file| parse(file.as_ref(), text).ok()) {
-        _ = (mcpgate_gate::entry_digest(&entry), mcpgate_gate::mask_entry(&entry), normalise(&entry, Some(ImportKind::Gemini)));
+        _ = (
+            mcpgate_gate::internal::entry_digest(&entry),
+            mcpgate_gate::internal::mask_entry(&entry),
+            normalise(&entry, Some(ImportKind::Gemini)),
+        );
         if let Ok(normal) = normalise(&mcpgate_config::without_permissions(&entry), None) {
             assert_eq!(normalise(&normal, None), Ok(normal));
         }

@@ -6,7 +6,8 @@ use std::sync::LazyLock;
 use mcpgate_config::{Context, Expander};
 
 static CONTEXT: LazyLock<Context> = LazyLock::new(|| {
-    Context::new([("HOME".into(), "/h".into()), ("A".into(), "\u{10ffff}".into())].into(), "/".as_ref()).expect("a context")
+    Context::new([("HOME".into(), "/h".into()), ("A".into(), "\u{10ffff}".into())].into(), "/".as_ref())
+        .expect("a context")
 });
 
 libfuzzer_sys::fuzz_target!(|text: &str| {

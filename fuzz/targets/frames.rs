@@ -13,8 +13,14 @@ libfuzzer_sys::fuzz_target!(|line: &[u8]| {
         Ok(Frame::Request { params: Some(params), .. }) => {
             let members = Object::parse(params).expect("parameters that were accepted");
             if let Ok(frame) = as_value {
-                assert_eq!(frame["params"].as_object().map(|params| params.len()), Some(members.members().count()));
-                assert_eq!(serde_json::from_str::<Value>(&members.to_json()).ok().as_ref(), Some(&frame["params"]));
+                assert_eq!(
+                    frame["params"].as_object().map(|params| params.len()),
+                    Some(members.members().count())
+                );
+                assert_eq!(
+                    serde_json::from_str::<Value>(&members.to_json()).ok().as_ref(),
+                    Some(&frame["params"])
+                );
             }
         }
         Ok(_) => {}

@@ -57,7 +57,9 @@ export async function screenshot(page: Page, name: string): Promise<void> {
     await page.waitForTimeout(700);
     await page.evaluate(() => {
       const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
-      while (texts.nextNode()) texts.currentNode.nodeValue = texts.currentNode.nodeValue?.replace(/\/\S*mcpgate-\w+\/repo/, "~/src/shop") ?? "";
+      while (texts.nextNode())
+        texts.currentNode.nodeValue =
+          texts.currentNode.nodeValue?.replace(/\/\S*mcpgate-\w+\/repo/, "~/src/shop") ?? "";
     });
     await page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}-${colorScheme}.png` });
   }

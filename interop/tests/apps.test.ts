@@ -262,7 +262,10 @@ test("a call that the App cancels, or whose page is reloaded, is withdrawn", asy
   const { page } = await probe(t);
   const cancel = { jsonrpc: "2.0", method: "notifications/cancelled", params: { requestId: 2 } };
   const app = await ready(await appFrame(page));
-  for (const withdraw of [() => app.evaluate((message) => parent.postMessage(message, "*"), cancel), () => page.reload()]) {
+  for (const withdraw of [
+    () => app.evaluate((message) => parent.postMessage(message, "*"), cancel),
+    () => page.reload(),
+  ]) {
     ask(app, "tools/call", { name: "for_app" }).catch(() => {});
     await page.locator(".request").waitFor();
     await withdraw();

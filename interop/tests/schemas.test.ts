@@ -11,6 +11,9 @@ test("the schemas and mcpgate take the two good samples of each kind, and refuse
   assert.equal(ran.code, 0, ran.stderr);
   for (const line of ran.stdout.trim().split("\n")) {
     const verdicts: boolean[][] = JSON.parse(line);
-    assert.deepEqual(verdicts, verdicts.map((_, index) => [index < 2, index < 2]));
+    assert.deepEqual(
+      verdicts,
+      verdicts.map((_, index) => [index < 2, index < 2]),
+    );
   }
 });

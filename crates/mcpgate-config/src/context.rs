@@ -94,6 +94,7 @@ impl Context {
     }
 
     /// Like [`with_client`](Self::with_client), but without the user's own servers for that client.
+    #[doc(hidden)]
     pub fn with_repository_files_of(mut self, client: Client) -> Self {
         self.client = Some(client);
         self
@@ -125,11 +126,13 @@ impl Context {
     }
 
     /// `~/.local/state/mcpgate`. It follows from `HOME` alone, because Codex strips `XDG_*` from servers.
+    #[doc(hidden)]
     pub fn state_folder(&self) -> PathBuf {
         self.home.join(".local/state/mcpgate")
     }
 
     /// The folder that `variable` names, or else `default` under the home folder.
+    #[doc(hidden)]
     pub fn folder_from(&self, variable: &str, default: &str) -> PathBuf {
         match self.var(variable) {
             Some(value) => value.strip_prefix("~/").map_or(self.cwd.join(value), |rest| self.home.join(rest)),
@@ -138,6 +141,7 @@ impl Context {
     }
 
     /// The file of a layer. The repository's layers have none without a project.
+    #[doc(hidden)]
     pub fn layer_file(&self, scope: Scope, project: Option<&Path>) -> Option<PathBuf> {
         match (&self.stand_in, scope) {
             (Some((replaced, file)), _) if *replaced == scope => Some(file.clone()),

@@ -5,6 +5,7 @@
 //!
 //! Of this crate, only what `mcpgate-gate` re-exports is a stable API.
 
+mod client;
 mod context;
 mod definition;
 mod edit;
@@ -21,12 +22,13 @@ mod settings;
 mod shape;
 mod syntax;
 
+pub use client::Client;
 pub use context::{Context, ContextError, Environment};
 pub use definition::{Definition, Key, Lifecycle, Transport};
 pub use edit::{Document, EditError};
 pub use expand::{ExpandError, Expanded, Expander};
 pub use fragment::{Author, Entry, Fragment, Origin, Scope, Source};
-pub use imports::{Client, ImportKind, UNSERVED_FILES, repository_files, switches_off};
+pub use imports::{ImportKind, UNSERVED_FILES, repository_files, switches_off};
 pub use load::{Config, Layer, read_carried};
 pub use normalise::normalise;
 pub use permissions::without_permissions;

@@ -82,7 +82,9 @@ class App {
     if (id !== undefined) {
       const request = new AbortController();
       this.requests.set(id, request);
-      const reply = await this.answer(method, params, page, request.signal).catch((error) => failure(-32603, error.message));
+      const reply = await this.answer(method, params, page, request.signal).catch((error) =>
+        failure(-32603, error.message),
+      );
       this.requests.delete(id);
       return this.send({ id, ...reply });
     }

@@ -55,7 +55,10 @@ export function quieten(buttons) {
   for (const each of buttons) {
     each.ariaDisabled = "true";
     clearTimeout(timers.get(each));
-    timers.set(each, window.setTimeout(() => each.setAttribute("aria-disabled", "false"), 600));
+    timers.set(
+      each,
+      window.setTimeout(() => each.setAttribute("aria-disabled", "false"), 600),
+    );
   }
 }
 

@@ -30,30 +30,27 @@ function row({ project }, server) {
     toggle.className = server.awaitsReview && !open ? "primary" : "";
     review.replaceChildren();
   };
-  const toggle = button(
-    "",
-    async () => {
-      show(review.hidden === true);
-      if (review.hidden) return;
-      /** @type {{lines: {tone: string, text: string}[], review: string | null}} */
-      const preview = await (await api("preview", identity)).json();
-      const canApprove = preview.review && (server.awaitsReview || server.state === "rejected");
-      review.replaceChildren(
-        el("pre", "", ...preview.lines.map(({ tone, text }) => el("span", tone, `${text}\n`))),
-      );
-      if (!server.requiresApproval) return;
-      review.append(
-        el(
-          "div",
-          "row",
-          el("span", "grow small dim", "An approved server runs with your rights."),
-          server.state !== "pending-approval" && button("Reset", decide("reset")),
-          server.state !== "rejected" && button("Reject", decide("reject")),
-          canApprove && button("Approve", decide({ approve: preview.review }), "primary"),
-        ),
-      );
-    },
-  );
+  const toggle = button("", async () => {
+    show(review.hidden === true);
+    if (review.hidden) return;
+    /** @type {{lines: {tone: string, text: string}[], review: string | null}} */
+    const preview = await (await api("preview", identity)).json();
+    const canApprove = preview.review && (server.awaitsReview || server.state === "rejected");
+    review.replaceChildren(
+      el("pre", "", ...preview.lines.map(({ tone, text }) => el("span", tone, `${text}\n`))),
+    );
+    if (!server.requiresApproval) return;
+    review.append(
+      el(
+        "div",
+        "row",
+        el("span", "grow small dim", "An approved server runs with your rights."),
+        server.state !== "pending-approval" && button("Reset", decide("reset")),
+        server.state !== "rejected" && button("Reject", decide("reject")),
+        canApprove && button("Approve", decide({ approve: preview.review }), "primary"),
+      ),
+    );
+  });
   show(false);
   const advice = server.remedy && !server.requiresApproval ? `; ${server.remedy}` : "";
   const element = el(

@@ -76,7 +76,8 @@ export function showWaiting(requests) {
   for (const [id, { card }] of shown) {
     if (requests.some((request) => request.requestId === id)) continue;
     // To the next card's text, and never to one of its buttons.
-    if (card.contains(document.activeElement)) (card.nextElementSibling ?? card.previousElementSibling)?.querySelector("pre")?.focus();
+    if (card.contains(document.activeElement))
+      (card.nextElementSibling ?? card.previousElementSibling)?.querySelector("pre")?.focus();
     shown.delete(id);
     card.remove();
     settleAll();

@@ -91,6 +91,7 @@ impl GateState {
     }
 
     /// Like [`admit`](Self::admit), but also for a server that lacks only a sign-in.
+    #[doc(hidden)]
     pub fn admit_to_sign_in(&self, name: &str) -> Result<Admitted, Held> {
         let server = self.named(name)?;
         match (server.launch.clone(), server.held()) {

@@ -8,7 +8,8 @@ use serde_json::json;
 
 use crate::{
     code::Code,
-    entry_digest, mask_entry,
+    digest::entry_digest,
+    mask::mask_entry,
     review::Review,
     store::{Record, Subject},
 };

@@ -8,8 +8,8 @@ use std::{
 use mcpgate_config::{Author, Definition, Expanded, Expander, Reader};
 
 use crate::{
-    launch::expand_path,
     operands::{has_script_extension, is_path, operands},
+    resolve::expand_path,
 };
 
 /// The most paths that one entry may name.

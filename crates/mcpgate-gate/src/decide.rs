@@ -101,6 +101,7 @@ impl Gate {
     }
 
     /// Re-pins approvals whose digest counts permission keys, so that they outlive the keys' removal.
+    #[doc(hidden)]
     pub fn repin_old_approvals(&mut self) -> Result<(), DecideError> {
         for server in self.state().servers() {
             let Some(claim) = &server.claim else { continue };

@@ -6,12 +6,13 @@ use mcpgate_config::{Context, Definition, Expander, Fragment, Origin, Project, R
 use mcpgate_text::{Digest, command_line};
 
 use crate::{
-    Launch, Server, SignIn, State,
+    Launch, Server, State,
     claim::{Approval, Change, Claim},
     code::Code,
-    launch::{self, Obstacle, Resolver},
     operands::program_name,
+    resolve::{self, Obstacle, Resolver},
     server::Verdict,
+    sign_in::SignIn,
     store::{Record, Store},
 };
 
@@ -149,7 +150,7 @@ impl<'a> Judge<'a> {
                 edit(source),
             ));
         }
-        if let Some(key) = launch::foreign_command(definition) {
+        if let Some(key) = resolve::foreign_command(definition) {
             let detail =
                 format!("in {file}, `{key}` holds a `!command`, which runs only from your own layers");
             return Some(verdict(State::Invalid, detail, edit(source)));

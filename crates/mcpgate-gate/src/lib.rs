@@ -30,6 +30,7 @@ mod launch;
 mod mask;
 mod operands;
 mod preview;
+mod resolve;
 mod review;
 mod scan;
 mod server;
@@ -43,14 +44,21 @@ pub use admit::{Admitted, Held};
 pub use blocked::Blocked;
 pub use cache::Gate;
 pub use decide::DecideError;
-pub use digest::entry_digest;
-pub use guard::{Attempt, guard};
 pub use launch::{Launch, OAuthClient, Process, Remote, Setting};
-pub use mask::mask_entry;
 pub use mcpgate_config::{Client, Context, ContextError, Problem, ProblemKind, Scope, Transport};
 pub use mcpgate_text::Digest;
 pub use preview::{Line, Preview, Tone};
 pub use scan::{Finding, Scan, scan};
 pub use server::{Server, State};
-pub use sign_in::SignIn;
 pub use state::GateState;
+
+/// What only the other crates of mcpgate need. Like every hidden item, it may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::{
+        digest::entry_digest,
+        guard::{Attempt, guard},
+        mask::mask_entry,
+        sign_in::SignIn,
+    };
+}

@@ -12,8 +12,8 @@ use crate::{
     claim::Claim,
     code::can_load_code,
     digest::canonical,
-    launch::assignments,
     mask::{MASK, mask},
+    resolve::assignments,
     review::Review,
     server,
     store::Subject,
@@ -75,6 +75,7 @@ impl Preview {
     }
 
     /// The digest for CI to expect: the review's where scripts are pinned, and otherwise the entry's.
+    #[doc(hidden)]
     pub fn exact_digest(&self) -> Option<Digest> {
         self.offer
             .as_ref()

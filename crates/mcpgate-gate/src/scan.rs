@@ -12,7 +12,7 @@ use mcpgate_config::{
 };
 use serde_json::Value;
 
-use crate::{GateState, Server, State, claim::launch_keys, mask_entry, preview::flows, server};
+use crate::{GateState, Server, State, claim::launch_keys, mask::mask_entry, preview::flows, server};
 
 /// Folders in which nobody opens a client.
 const SKIPPED: [&str; 2] = [".git", "node_modules"];

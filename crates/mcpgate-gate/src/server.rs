@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::{
     Launch,
     claim::{Approval, Claim},
-    mask_entry,
+    mask::mask_entry,
 };
 
 /// Whether a server may run, and if not, why.

@@ -90,6 +90,7 @@ impl GateState {
     }
 
     /// Every project that the store has a decision for.
+    #[doc(hidden)]
     pub fn decided_projects(context: &Context) -> Vec<std::path::PathBuf> {
         Store::read(context, None, &mut Reader::default()).map(|store| store.projects()).unwrap_or_default()
     }
@@ -106,6 +107,7 @@ impl GateState {
     }
 
     /// Like [`to_json`](Self::to_json), with only these rows.
+    #[doc(hidden)]
     pub fn to_json_with(&self, rows: &[&Server]) -> Value {
         let problem = |p: &Problem| {
             let file = p.file.to_string_lossy();

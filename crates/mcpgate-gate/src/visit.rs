@@ -10,7 +10,7 @@ use mcpgate_config::{Client, Context, Entry, Reader};
 use mcpgate_os::Access;
 use mcpgate_text::Digest;
 
-use crate::{Gate, GateState, launch::is_inherited, preview::reads};
+use crate::{Gate, GateState, preview::reads, resolve::is_inherited};
 
 /// They say where the gateway's own files and its keyring are.
 const PLACES: [&str; 4] =
@@ -35,6 +35,7 @@ impl Gate {
     }
 
     /// The state to show a person and to decide on: also the gated servers that only `mcpgate run` serves here.
+    #[doc(hidden)]
     pub fn survey(&mut self) -> std::sync::Arc<GateState> {
         let (mut state, context) = (self.state(), self.context());
         let Some(project) = state.project().map(Path::to_owned).filter(|_| context.client().is_none()) else {

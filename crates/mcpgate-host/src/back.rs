@@ -3,8 +3,10 @@
 pub(crate) mod backend;
 pub(crate) mod catalogue;
 pub(crate) mod dispatch;
+mod errand;
 pub(crate) mod health;
 mod hearing;
+mod questions;
 mod refetch;
 pub mod sign_in;
 mod subscribe;

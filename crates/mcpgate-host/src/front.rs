@@ -3,8 +3,11 @@
 mod batch;
 pub(crate) mod client;
 mod listing;
+mod methods;
+mod params;
 mod prompts;
 mod proxy;
+mod request;
 mod resources;
 pub(crate) mod session;
 mod tools;

@@ -176,7 +176,7 @@ impl Host {
     /// Every server that may run: the user's own first, so that they win a clash of names.
     pub(crate) fn backends(&self) -> Vec<Rc<Backend>> {
         let mut backends: Vec<_> = self.backends.borrow().values().cloned().collect();
-        backends.sort_by_key(|backend| backend.options().gated);
+        backends.sort_by_key(|backend| backend.tuning().gated);
         backends
     }
 

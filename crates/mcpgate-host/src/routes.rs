@@ -66,7 +66,7 @@ impl Host {
             return;
         }
         for backend in self.backends() {
-            let (Some(catalogue), prefix) = (backend.catalogue(), backend.options().prefix.clone()) else {
+            let (Some(catalogue), prefix) = (backend.catalogue(), backend.tuning().prefix.clone()) else {
                 continue;
             };
             let tools = catalogue.tools.iter().map(|tool| &tool.name).collect();

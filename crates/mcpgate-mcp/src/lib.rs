@@ -18,6 +18,7 @@ mod outbox;
 mod process;
 pub mod revision;
 mod sse;
+mod stdio;
 mod task;
 
 pub use connection::{Connection, Outgoing};
@@ -25,7 +26,8 @@ pub use exchange::{Failure, Listener, OnProgress, Reply};
 pub use handshake::{Endpoint, Greeting};
 pub use headers::{ParamHeader, param_headers};
 pub use http::Remote;
-pub use lines::{Lines, standard_streams};
+pub use lines::Lines;
 pub use outbox::Outbox;
 pub use process::Program;
+pub use stdio::standard_streams;
 pub use task::Task;

@@ -1,18 +1,6 @@
 //! Reading a stream as lines of bounded length.
 
-use std::{
-    fs::File,
-    io,
-    os::{
-        fd::{AsFd, OwnedFd},
-        unix::fs::FileTypeExt,
-    },
-};
-
-use tokio::{
-    io::{AsyncRead, AsyncReadExt, AsyncWrite},
-    net::{UnixStream, unix::pipe},
-};
+use tokio::io::{AsyncRead, AsyncReadExt};
 
 use crate::frame::{BadFrame, MAX_FRAME_BYTES};
 
@@ -83,36 +71,4 @@ impl<R: AsyncRead + Unpin> Lines<R> {
             }
         }
     }
-}
-
-enum Standard {
-    Pipe(OwnedFd),
-    Socket(UnixStream),
-    Other,
-}
-
-fn classify(stream: impl AsFd) -> io::Result<Standard> {
-    let file = File::from(stream.as_fd().try_clone_to_owned()?);
-    let kind = file.metadata()?.file_type();
-    if kind.is_socket() {
-        let socket = std::os::unix::net::UnixStream::from(OwnedFd::from(file));
-        socket.set_nonblocking(true)?;
-        return UnixStream::from_std(socket).map(Standard::Socket);
-    }
-    Ok(if kind.is_fifo() { Standard::Pipe(file.into()) } else { Standard::Other })
-}
-
-/// This process's stdin and stdout. Pipes and sockets are polled directly, which saves a thread hop.
-pub fn standard_streams() -> io::Result<(Box<dyn AsyncRead + Unpin>, Box<dyn AsyncWrite + Unpin>)> {
-    let input: Box<dyn AsyncRead + Unpin> = match classify(io::stdin())? {
-        Standard::Pipe(pipe) => Box::new(pipe::Receiver::from_owned_fd(pipe)?),
-        Standard::Socket(socket) => Box::new(socket),
-        Standard::Other => Box::new(tokio::io::stdin()),
-    };
-    let output: Box<dyn AsyncWrite + Unpin> = match classify(io::stdout())? {
-        Standard::Pipe(pipe) => Box::new(pipe::Sender::from_owned_fd(pipe)?),
-        Standard::Socket(socket) => Box::new(socket),
-        Standard::Other => Box::new(tokio::io::stdout()),
-    };
-    Ok((input, output))
 }

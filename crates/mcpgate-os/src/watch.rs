@@ -48,13 +48,15 @@ mod linux {
         },
     };
 
+    /// `nix` does not name it for musl.
+    const XFS: FsType = FsType(0x5846_5342);
     const LOCAL: [FsType; 6] = [
         statfs::BTRFS_SUPER_MAGIC,
         statfs::EXT4_SUPER_MAGIC,
         statfs::F2FS_SUPER_MAGIC,
         statfs::OVERLAYFS_SUPER_MAGIC,
         statfs::TMPFS_MAGIC,
-        FsType(0x5846_5342),
+        XFS,
     ];
     const ON_ITSELF: On = On::IN_ATTRIB.union(On::IN_DELETE_SELF).union(On::IN_MOVE_SELF);
     const ON_FOLDER: On = ON_ITSELF.union(On::IN_CREATE).union(On::IN_DELETE).union(On::IN_MOVE);

@@ -114,7 +114,7 @@ pub(crate) struct Hold<'a>(&'a Backend);
 impl Drop for Hold<'_> {
     fn drop(&mut self) {
         self.0.busy.set(self.0.busy.get() - 1);
-        if self.0.options().idle.is_some() {
+        if self.0.tuning().idle.is_some() {
             self.0.used_at.set(Instant::now());
         }
     }
@@ -153,7 +153,7 @@ impl Backend {
         self.subscribed.replace(former.subscribed.take());
     }
 
-    pub(crate) fn options(&self) -> Rc<Tuning> {
+    pub(crate) fn tuning(&self) -> Rc<Tuning> {
         self.tuning.borrow().clone()
     }
 

@@ -26,17 +26,27 @@ pub(crate) enum List {
     Templates,
 }
 
+/// What the protocol calls the parts of a list.
+pub(crate) struct Words {
+    pub(crate) method: &'static str,
+    /// The member of a result that holds the items.
+    pub(crate) items: &'static str,
+    pub(crate) capability: &'static str,
+    /// The member that tells one item from another.
+    pub(crate) key: &'static str,
+}
+
 impl List {
     pub(crate) const ALL: [Self; 4] = [Self::Tools, Self::Prompts, Self::Resources, Self::Templates];
 
-    /// Its method, the key of its items in a result, the capability that declares it, and an item's own key.
-    pub(crate) fn words(self) -> [&'static str; 4] {
-        match self {
-            Self::Tools => ["tools/list", "tools", "tools", "name"],
-            Self::Prompts => ["prompts/list", "prompts", "prompts", "name"],
-            Self::Resources => ["resources/list", "resources", "resources", "uri"],
-            Self::Templates => ["resources/templates/list", "resourceTemplates", "resources", "uriTemplate"],
-        }
+    pub(crate) fn words(self) -> Words {
+        let (method, items, capability, key) = match self {
+            Self::Tools => ("tools/list", "tools", "tools", "name"),
+            Self::Prompts => ("prompts/list", "prompts", "prompts", "name"),
+            Self::Resources => ("resources/list", "resources", "resources", "uri"),
+            Self::Templates => ("resources/templates/list", "resourceTemplates", "resources", "uriTemplate"),
+        };
+        Words { method, items, capability, key }
     }
 
     /// Every page of the list, within a bound.
@@ -53,7 +63,7 @@ impl List {
             };
             bytes += page.len();
             let page = Object::of(Some(&page));
-            items.extend(page.items(self.words()[1]).into_iter().map(String::from));
+            items.extend(page.items(self.words().items).into_iter().map(String::from));
             cursor = page
                 .get("nextCursor")
                 .map(String::from)
@@ -64,7 +74,7 @@ impl List {
             if cursors.len() >= MAX_PAGES || bytes > MAX_FRAME_BYTES {
                 link.log(&format!(
                     "{} goes on past {MAX_PAGES} pages or 64 MiB; the rest is left out",
-                    self.words()[0]
+                    self.words().method
                 ));
                 return Ok(items);
             }
@@ -158,7 +168,7 @@ impl Catalogue {
         self.missing.retain(|missing| *missing != list);
         let mut taken = HashSet::new();
         let items = items.into_iter().filter_map(|json| {
-            let key: Arc<str> = Object::of(Some(&json)).text(list.words()[3])?.into();
+            let key: Arc<str> = Object::of(Some(&json)).text(list.words().key)?.into();
             taken.insert(key.clone()).then_some(Item { key, json })
         });
         match list {
@@ -220,7 +230,7 @@ impl Catalogue {
             .iter()
             .zip(&lists)
             .fold(object, |object, (list, json)| {
-                object.with(list.words()[1], self.has(*list).then_some(json.as_str()))
+                object.with(list.words().items, self.has(*list).then_some(json.as_str()))
             })
             .to_json()
     }
@@ -229,8 +239,8 @@ impl Catalogue {
         let object = Object::parse(json).ok().filter(|object| object.get("version") == Some(VERSION))?;
         let mut catalogue = Self::new(&object);
         for list in List::ALL {
-            match object.get(list.words()[1]) {
-                Some(_) => catalogue.set(list, object.items(list.words()[1]).into_iter().map(Into::into)),
+            match object.get(list.words().items) {
+                Some(_) => catalogue.set(list, object.items(list.words().items).into_iter().map(Into::into)),
                 None => catalogue.missing.push(list),
             }
         }

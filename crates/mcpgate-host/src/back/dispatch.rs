@@ -14,7 +14,7 @@ use mcpgate_mcp::{
 
 use super::{
     catalogue::{List, Tool},
-    hearing::Errand,
+    errand::Errand,
 };
 use crate::host::Host;
 
@@ -33,7 +33,7 @@ pub(crate) enum Query {
 impl Query {
     fn method(self) -> &'static str {
         match self {
-            Self::List(list) => list.words()[0],
+            Self::List(list) => list.words().method,
             Self::ReadResource => "resources/read",
             Self::GetPrompt => "prompts/get",
             Self::Complete => "completion/complete",

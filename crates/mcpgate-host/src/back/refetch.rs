@@ -46,7 +46,7 @@ impl Backend {
                 .unwrap_or_default(),
         };
         for list in List::ALL.into_iter().filter(|list| *list != List::Tools) {
-            if catalogue.declares(list.words()[2], None) {
+            if catalogue.declares(list.words().capability, None) {
                 catalogue.expect(list, self.catalogue().as_deref());
                 self.mark_stale(list);
             }
@@ -82,7 +82,7 @@ impl Backend {
                     list,
                     items,
                 ),
-                Err(failure) => link.log(&format!("{} failed: {failure}", list.words()[0])),
+                Err(failure) => link.log(&format!("{} failed: {failure}", list.words().method)),
             }
             freshness.fetched.set(wanted);
             self.phase_changed.notify_waiters();
@@ -135,6 +135,7 @@ impl Backend {
 
     /// Whether the server says when `list` changes.
     pub(crate) fn announces(&self, list: List) -> bool {
-        self.catalogue().is_some_and(|catalogue| catalogue.declares(list.words()[2], Some("listChanged")))
+        self.catalogue()
+            .is_some_and(|catalogue| catalogue.declares(list.words().capability, Some("listChanged")))
     }
 }

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use mcpgate_config::Context;
-use mcpgate_gate::{GateState, Launch, OAuthClient, SignIn};
+use mcpgate_gate::{GateState, Launch, OAuthClient, internal::SignIn};
 use mcpgate_mcp::{
     Failure, Greeting,
     oauth::{Client, Login, Storage, Vault},

@@ -3,7 +3,7 @@
 use std::{rc::Rc, time::Duration};
 
 use mcpgate_config::Lifecycle;
-use mcpgate_gate::SignIn;
+use mcpgate_gate::internal::SignIn;
 use mcpgate_mcp::{Failure, Greeting, Task, revision::Era};
 use mcpgate_text::{command_line, hide_tokens};
 use tokio::time::{Instant, timeout};
@@ -37,7 +37,7 @@ impl Backend {
     }
 
     pub(super) fn offer(&self, host: &Host) -> String {
-        host.client.offer(!self.options().names_folder)
+        host.client.offer(!self.tuning().names_folder)
     }
 
     /// Takes the cached catalogue, and starts the server if there is none or it should not wait.
@@ -48,7 +48,7 @@ impl Backend {
             host.routes.complete.set(false);
             if !self.catalogue().is_some_and(|known| known.is_whole())
                 || !self.subscribed.borrow().is_empty()
-                || self.options().lifecycle != Lifecycle::Lazy
+                || self.tuning().lifecycle != Lifecycle::Lazy
             {
                 self.start(host);
             }
@@ -209,7 +209,7 @@ impl Backend {
 
     /// Stops a server that has been idle too long, and restarts one that should be kept alive.
     pub(crate) fn tend(self: &Rc<Self>, host: &Rc<Host>) {
-        let (tuning, phase) = (self.options(), self.phase.borrow().clone());
+        let (tuning, phase) = (self.tuning(), self.phase.borrow().clone());
         let kept_alive = tuning.lifecycle == Lifecycle::KeepAlive || !self.subscribed.borrow().is_empty();
         let is_idle =
             || self.busy.get() == 0 && tuning.idle.is_some_and(|idle| self.used_at.get().elapsed() >= idle);

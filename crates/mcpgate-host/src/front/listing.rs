@@ -9,7 +9,7 @@ use mcpgate_mcp::{
 };
 use mcpgate_text::Digest;
 
-use super::{session::Params, turn::Turn};
+use super::{params::Params, turn::Turn};
 use crate::{back::catalogue::List, host::Host, stop::Stop};
 
 /// One `subscriptions/listen` of a stateless client.
@@ -75,14 +75,14 @@ impl Host {
         let silent = self.backends().into_iter().filter(|backend| {
             backend.running().is_some()
                 && !backend.announces(list)
-                && backend.catalogue().is_some_and(|known| known.declares(list.words()[2], None))
+                && backend.catalogue().is_some_and(|known| known.declares(list.words().capability, None))
         });
         silent.filter(|_| list != List::Tools).for_each(|backend| backend.mark_stale(list));
         self.client.listed.seen.borrow_mut()[list as usize] = None;
         self.settle(list).await;
         let items = self.items(list, era);
         self.client.listed.seen.borrow_mut()[list as usize] = Some(Digest::of(&items));
-        Object::default().with(list.words()[1], items.as_str()).to_json()
+        Object::default().with(list.words().items, items.as_str()).to_json()
     }
 
     /// Something that the lists are made from has changed. Tells the client of those that differ now.
@@ -94,7 +94,7 @@ impl Host {
             let now = Digest::of(self.items(list, era));
             if now != seen {
                 self.client.listed.seen.borrow_mut()[list as usize] = Some(now);
-                let (kind, none) = (list.words()[2], Object::default());
+                let (kind, none) = (list.words().capability, Object::default());
                 let wanted = |filter: &str| {
                     Object::of(Some(filter)).get(&format!("{kind}ListChanged")) == Some("true")
                 };

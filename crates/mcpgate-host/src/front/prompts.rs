@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use mcpgate_mcp::json::{self, Object};
 
-use super::session::Params;
+use super::params::Params;
 use crate::{
     back::{backend::Backend, catalogue::List, dispatch::Query},
     caller::Caller,
@@ -21,7 +21,7 @@ impl Host {
                     .routes
                     .prompts
                     .borrow_mut()
-                    .name(&backend.options().prefix, (backend.name.clone(), prompt.key.clone()));
+                    .name(&backend.tuning().prefix, (backend.name.clone(), prompt.key.clone()));
                 prompts.push(
                     Object::of(Some(&prompt.json)).with("name", json::quoted(&name).as_str()).to_json(),
                 );

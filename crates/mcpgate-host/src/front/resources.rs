@@ -13,7 +13,7 @@ use mcpgate_mcp::{
 use mcpgate_text::Digest;
 use wildmatch::WildMatch;
 
-use super::session::Params;
+use super::params::Params;
 use crate::{
     back::{
         backend::Backend,
@@ -58,7 +58,7 @@ impl Host {
                 let alias = (!taken.insert(item.key.clone()))
                     .then(|| json::quoted(&(alias_prefix(&backend) + &item.key)));
                 listed.push(alias.map_or(item.json.clone(), |alias| {
-                    Object::of(Some(&item.json)).with(list.words()[3], alias.as_str()).to_json()
+                    Object::of(Some(&item.json)).with(list.words().key, alias.as_str()).to_json()
                 }));
             }
         }

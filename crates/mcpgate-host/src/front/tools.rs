@@ -9,7 +9,7 @@ use mcpgate_mcp::{
     revision::Era,
 };
 
-use super::{proxy, session::Params, turn::Turn};
+use super::{params::Params, proxy, turn::Turn};
 use crate::{
     audit::CallEntry,
     back::{backend::Backend, catalogue::Tool},
@@ -73,13 +73,13 @@ impl Host {
         self.routes
             .tools
             .borrow_mut()
-            .name(&backend.options().prefix, (backend.name.clone(), tool.name.clone()))
+            .name(&backend.tuning().prefix, (backend.name.clone(), tool.name.clone()))
     }
 
     pub(super) fn tools(&self, era: Era) -> Vec<String> {
         let mut tools = vec![proxy::definition()];
         for backend in self.backends() {
-            let is_direct = |tool: &&Rc<Tool>| match &backend.options().direct {
+            let is_direct = |tool: &&Rc<Tool>| match &backend.tuning().direct {
                 DirectTools::All => true,
                 DirectTools::Only(names) => names.iter().any(|name| **name == *tool.name),
             };
@@ -136,7 +136,7 @@ impl Host {
         let routed =
             self.routes.tools.borrow().route(tool).filter(|route| *route.0 == *server).map(|route| route.1);
         let unprefixed = tool
-            .strip_prefix(&*backend.options().prefix)
+            .strip_prefix(&*backend.tuning().prefix)
             .and_then(|rest| backend.known_tool(rest.strip_prefix('_')?));
         let exact = backend.known_tool(tool).or(unprefixed).map(|tool| tool.name.clone());
         exact.or(routed).unwrap_or(tool.into())

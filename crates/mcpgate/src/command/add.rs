@@ -2,7 +2,7 @@
 
 use clap::{ArgGroup, Args};
 use mcpgate_config::{Entry, Expander, Scope};
-use mcpgate_gate::mask_entry;
+use mcpgate_gate::internal::mask_entry;
 use mcpgate_text::{hide_tokens, names_a_secret, shell_word, visible};
 use serde_json::{Value, json};
 use url::{Host, Url};

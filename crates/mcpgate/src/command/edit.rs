@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use mcpgate_config::{Document, Entry, Fragment, Origin, Scope};
-use mcpgate_gate::{Gate, GateState, mask_entry};
+use mcpgate_gate::{Gate, GateState, internal::mask_entry};
 use mcpgate_host::decisions;
 use mcpgate_text::visible;
 use serde_json::json;

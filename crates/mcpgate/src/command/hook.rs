@@ -4,7 +4,7 @@ use std::{io, path::Path};
 
 use clap::Args;
 use mcpgate_config::Client;
-use mcpgate_gate::{Attempt, Gate};
+use mcpgate_gate::{Gate, internal::Attempt};
 use mcpgate_mcp::json::{self, Object};
 
 use super::run::waiting_notice;
@@ -129,7 +129,7 @@ impl Hook {
             .filter(|there| there.cwd() != context.cwd());
         let mut places = started_in.into_iter().chain([context]);
         places
-            .try_for_each(|place| mcpgate_gate::guard(place, self.client, &attempt))
+            .try_for_each(|place| mcpgate_gate::internal::guard(place, self.client, &attempt))
             .map_err(|held| Exit::Problem(held.to_string()))
     }
 }

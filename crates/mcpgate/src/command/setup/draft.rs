@@ -167,7 +167,11 @@ impl Draft {
                 .into_iter()
                 .filter_map(|text| mcpgate_config::parse(&file, text.as_deref()?).ok())
             {
-                secrets(&content.clone().into(), &mcpgate_gate::mask_entry(&content).into(), &mut found);
+                secrets(
+                    &content.clone().into(),
+                    &mcpgate_gate::internal::mask_entry(&content).into(),
+                    &mut found,
+                );
             }
             let masked = |line: &str| {
                 found.iter().fold(line.to_owned(), |line, (secret, shown)| {
