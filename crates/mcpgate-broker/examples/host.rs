@@ -29,12 +29,11 @@ fn main() -> Result<(), Box<dyn Error>> {
     let (mut broker, clock, terminal) = (Broker::default(), Instant::now(), SurfaceId::from("terminal"));
 
     for tool in ["read_file", "write_file", "delete_file"] {
-        let target =
-            Target { server: "files".into(), generation: 1, tool: tool.into(), standing: Standing::Own };
+        let target = Target::new("files".into(), 1, tool.into(), Standing::Own);
         let call =
             Call::new("chat".into(), Source::Model, target, r#"{"path":"a.txt","token":"abc"}"#.into());
         // A real host takes the id from the system's random numbers.
-        let asking = || Some(Asking { id: tool.into(), surfaces: vec![terminal.clone()] });
+        let asking = || Some(Asking::new(tool.into(), vec![terminal.clone()]));
         let result = match broker.evaluate(&policy, call, clock.elapsed(), asking) {
             Evaluation::Allowed(permit) => Ok(permit),
             Evaluation::Refused(refusal) => Err(refusal),

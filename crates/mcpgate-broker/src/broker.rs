@@ -20,10 +20,15 @@ const MAX_PENDING_IN_ALL: usize = 16 * MAX_PENDING;
 /// What a call needs in order to ask.
 #[derive(Debug)]
 pub struct Asking {
-    /// A fresh, random id.
-    pub id: RequestId,
-    /// The surfaces that the host will show the request on.
-    pub surfaces: Vec<SurfaceId>,
+    id: RequestId,
+    surfaces: Vec<SurfaceId>,
+}
+
+impl Asking {
+    /// A fresh, random `id`, and the `surfaces` that the host will show the request on.
+    pub fn new(id: RequestId, surfaces: Vec<SurfaceId>) -> Self {
+        Self { id, surfaces }
+    }
 }
 
 /// What became of a call.

@@ -69,6 +69,7 @@ impl Source {
 
 /// How far a tool's server is believed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Standing {
     /// The server is the user's own.
     Own,
@@ -80,6 +81,7 @@ pub enum Standing {
 
 /// The tool that a call is for, as the server knows it: never a proxy tool or a prefixed name.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Target {
     /// The server's name.
     pub server: Arc<str>,
@@ -89,6 +91,13 @@ pub struct Target {
     pub tool: Arc<str>,
     /// How far the server is believed.
     pub standing: Standing,
+}
+
+impl Target {
+    /// The tool `tool` of one generation of `server`.
+    pub fn new(server: Arc<str>, generation: u64, tool: Arc<str>, standing: Standing) -> Self {
+        Self { server, generation, tool, standing }
+    }
 }
 
 /// One tool call. Nothing in it can change once it is made.

@@ -8,7 +8,7 @@
 //! use std::time::Duration;
 //! use mcpgate_broker::{Broker, Call, Evaluation, Outcome, Policy, Source, Standing, Target};
 //!
-//! let target = Target { server: "files".into(), generation: 1, tool: "write".into(), standing: Standing::Gated };
+//! let target = Target::new("files".into(), 1, "write".into(), Standing::Gated);
 //! let call = Call::new("chat".into(), Source::Model, target, r#"{"path":"a.txt"}"#.into());
 //! let nobody = || None;
 //! match Broker::default().evaluate(&Policy::default(), call, Duration::ZERO, nobody) {

@@ -9,6 +9,7 @@ use crate::{Source, Standing, Target};
 /// What passes without asking.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Mode {
     /// Nothing.
     #[default]

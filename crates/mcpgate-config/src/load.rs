@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::{
     Author, Context, Entry, Fragment, ImportKind, Origin, Problem, ProblemKind, Project, Reader, Scope,
-    Settings, Source, imports, permissions, repository_files,
+    Settings, Source, imports, permissions, repository_files, settings,
     shape::{self, Purpose},
     syntax,
 };
@@ -194,12 +194,25 @@ impl Loader<'_> {
         }
         let mut dropped = Vec::new();
         if let Some(block) = root.get("settings").and_then(Value::as_object) {
+            self.check_values(&source, "settings", block);
             let paths = permissions::paths(block);
             self.config.settings.overlay(permissions::without(block, &paths), &source);
             dropped.extend(paths.iter().map(|path| format!("settings.{}", path.join("."))));
         }
         self.config.layers.push(Layer { source: source.clone(), imports });
-        self.fragments(&source, root, Purpose::Servers, dropped)
+        let fragments = self.fragments(&source, root, Purpose::Servers, dropped);
+        for fragment in &fragments {
+            fragment.normal.iter().for_each(|keys| self.check_values(&source, &fragment.name, keys));
+        }
+        fragments
+    }
+
+    fn check_values(&mut self, source: &Source, owner: &str, keys: &Entry) {
+        for (key, wanted) in settings::unknown_values(keys) {
+            let detail =
+                format!("{} gives {owner}.{key} an unknown value, which is ignored", source.file.display());
+            self.report(ProblemKind::UnknownValue, source, detail, format!("it takes {wanted}"));
+        }
     }
 
     /// The fragments in the files of one kind, or `None` if it has no file here.

@@ -20,8 +20,10 @@ pub enum ProblemKind {
     UnreadableCarried,
     /// No file of an imported kind exists.
     AbsentImport,
-    /// `imports` or `settings` holds something that we do not know.
+    /// `imports` holds a kind that we do not know.
     UnknownImport,
+    /// A tuning key has a value that we do not know, so its default applies.
+    UnknownValue,
     /// Permission keys were dropped.
     PermissionKeys,
     /// The approval store cannot be used.
@@ -33,7 +35,11 @@ impl ProblemKind {
     pub fn is_fault(self) -> bool {
         !matches!(
             self,
-            Self::UnreadableCarried | Self::AbsentImport | Self::UnknownImport | Self::PermissionKeys
+            Self::UnreadableCarried
+                | Self::AbsentImport
+                | Self::UnknownImport
+                | Self::UnknownValue
+                | Self::PermissionKeys
         )
     }
 
@@ -46,6 +52,7 @@ impl ProblemKind {
             Self::UnreadableCarried => "unreadable-file",
             Self::AbsentImport => "absent-import",
             Self::UnknownImport => "unknown-import",
+            Self::UnknownValue => "unknown-value",
             Self::PermissionKeys => "permission-keys",
             Self::UnreadableStore => "unreadable-store",
         }
@@ -54,6 +61,7 @@ impl ProblemKind {
 
 /// Something to tell the user about a file. Its text may quote the file, so escape it to show it.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Problem {
     /// What sort of problem it is.
     pub kind: ProblemKind,
@@ -65,4 +73,12 @@ pub struct Problem {
     pub detail: String,
     /// What to do about it.
     pub remedy: String,
+}
+
+impl Problem {
+    /// A problem with a file of the user's that is no layer.
+    #[doc(hidden)]
+    pub fn outside_layers(kind: ProblemKind, file: PathBuf, detail: String, remedy: String) -> Self {
+        Self { kind, scope: Scope::Global, file, detail, remedy }
+    }
 }

@@ -32,18 +32,27 @@ impl ReadError {
 #[derive(Debug, Default)]
 pub struct Inputs {
     stamps: BTreeMap<PathBuf, Stamp>,
+    /// Where each path that was resolved led.
+    resolved: BTreeMap<PathBuf, Option<PathBuf>>,
     unsettled: bool,
 }
 
 impl Inputs {
     /// Every path that was tried.
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.stamps.keys().map(PathBuf::as_path)
+        self.stamps.keys().chain(self.resolved.keys()).map(PathBuf::as_path)
     }
 
     /// Whether reading again is sure to give the same result.
     pub fn unchanged(&self) -> bool {
-        !self.unsettled && self.stamps.iter().all(|(path, stamp)| Stamp::of(path) == *stamp)
+        !self.unsettled
+            && self.stamps.iter().all(|(path, stamp)| Stamp::of(path) == *stamp)
+            && self.resolved.iter().all(|(path, real)| path.canonicalize().ok() == *real)
+    }
+
+    /// A reader that adds to this record.
+    pub fn reopen(self) -> Reader {
+        Reader(self)
     }
 }
 
@@ -71,6 +80,11 @@ impl Reader {
     /// Whether `path` is a folder.
     pub fn is_folder(&mut self, path: &Path) -> bool {
         self.stamp(path) == Stamp::Folder
+    }
+
+    /// Where `path` leads, through symlinks.
+    pub fn canonical(&mut self, path: &Path) -> Option<&Path> {
+        self.0.resolved.entry(path.into()).or_insert_with(|| path.canonicalize().ok()).as_deref()
     }
 
     /// Whether any of `candidates` can be run. One that can settles it, so then it alone is recorded.

@@ -65,6 +65,22 @@ impl DirectTools {
     }
 }
 
+/// Each tuning key of `entry` whose value means nothing to us, with what it takes. Its default applies.
+pub(crate) fn unknown_values(entry: &Entry) -> impl Iterator<Item = (&str, &'static str)> {
+    entry.iter().filter(|(_, value)| !value.is_null()).filter_map(|(key, value)| {
+        let is_one_of = |words: &[&str]| words.iter().any(|word| value == word);
+        let (is_known, wanted) = match key.as_str() {
+            "toolPrefix" => (is_one_of(&["server", "short", "mcp", "none"]), "server, short, mcp or none"),
+            "directTools" => (value.is_boolean() || value.is_array(), "true, false or a list of tools"),
+            "lifecycle" => (is_one_of(&["lazy", "eager", "keep-alive"]), "lazy, eager or keep-alive"),
+            "auth" => (!value.is_string() || is_one_of(&["oauth", "bearer"]), "oauth, bearer or false"),
+            "idleTimeout" | "requestTimeoutMs" => (value.as_f64() >= Some(0.0), "a number, 0 or more"),
+            _ => return None,
+        };
+        (!is_known).then_some((key.as_str(), wanted))
+    })
+}
+
 /// The merged `settings`, each with its file.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Settings(BTreeMap<String, Key>);

@@ -45,6 +45,16 @@ impl Held {
     pub fn reason(&self) -> &'static str {
         self.reason
     }
+
+    /// What is in the way, not yet escaped.
+    pub fn cause(&self) -> &str {
+        &self.cause
+    }
+
+    /// What to do about it, not yet escaped.
+    pub fn remedy(&self) -> &str {
+        &self.remedy
+    }
 }
 
 impl Server {

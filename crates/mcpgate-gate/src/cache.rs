@@ -44,7 +44,17 @@ impl Gate {
         state
     }
 
-    /// The same for a host that asks on every call, at a cost that does not grow with the number of files.
+    /// Reads more under the last state's record, so that a change to it gives a new state too.
+    #[doc(hidden)]
+    pub fn read_along<T>(&mut self, read: impl FnOnce(&mut Reader) -> T) -> T {
+        let (inputs, state) = self.cached.take().unzip();
+        let mut reader = inputs.unwrap_or_default().reopen();
+        let result = read(&mut reader);
+        (self.cached, self.is_watched, self.looks) = (state.map(|state| (reader.finish(), state)), false, 0);
+        result
+    }
+
+    /// Like [`state`](Self::state), for a host that asks on every call: its cost does not grow with the files.
     ///
     /// On a local Linux file system the kernel says whether any changed. It does not report a write through
     /// a mapping that is still open, so call [`state`](Self::state) now and then, and before starting a server.

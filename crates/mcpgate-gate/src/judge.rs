@@ -97,7 +97,7 @@ impl<'a> Judge<'a> {
                 Record::Approved { review, digest } => Some(review.unwrap_or(digest)),
                 Record::Rejected { .. } => None,
             });
-            let identity = format!("{review:?}{}", serde_json::to_string(&launch).unwrap_or_default());
+            let identity = format!("{review:?}{}", launch.essence());
             (launch, Digest::of(identity))
         });
         Some(Server { name, source, definition, claim, verdict, launch })

@@ -3,9 +3,10 @@
 use std::{collections::BTreeMap, path::PathBuf};
 
 use mcpgate_config::Environment;
+use serde_json::{Value, json};
 
 /// The value of a variable or a header. It may be secret, so it has no `Debug`.
-#[derive(Clone, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, PartialEq, Eq)]
 pub enum Setting {
     /// The value itself.
     Text(String),
@@ -19,7 +20,7 @@ pub enum Setting {
 }
 
 /// A child process to start.
-#[derive(Clone, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Process {
     /// An absolute path, or a name to look up in the child's `PATH`.
@@ -31,12 +32,11 @@ pub struct Process {
     /// The variables that the entry names. They go over the inherited ones.
     pub env: BTreeMap<String, Setting>,
     /// The part of our environment that every child gets. It gets nothing else.
-    #[serde(skip)]
     pub inherited: Environment,
 }
 
 /// How to identify ourselves to a server's authorization server.
-#[derive(Clone, Default, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct OAuthClient {
     /// A pre-registered client's id.
@@ -52,7 +52,7 @@ pub struct OAuthClient {
 }
 
 /// A server to reach over HTTP.
-#[derive(Clone, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Remote {
     /// Its address.
@@ -66,10 +66,34 @@ pub struct Remote {
 }
 
 /// A server with every variable expanded.
-#[derive(Clone, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, PartialEq, Eq)]
 pub enum Launch {
     /// A child process.
     Process(Process),
     /// An HTTP server.
     Remote(Remote),
+}
+
+impl Launch {
+    /// All that tells one launch from another, secrets included. It is only for hashing.
+    pub(crate) fn essence(&self) -> Value {
+        let pair = |name: &String, setting: &Setting| match setting {
+            Setting::Text(text) => json!([name, text]),
+            Setting::Output { prefix, command } => json!([name, prefix, command]),
+        };
+        match self {
+            Self::Process(Process { program, args, cwd, env, inherited: _ }) => {
+                let env: Value = env.iter().map(|(name, setting)| pair(name, setting)).collect();
+                json!([program, args, format!("{cwd:?}"), env])
+            }
+            Self::Remote(Remote { url, sse, headers, oauth }) => {
+                let headers: Value = headers.iter().map(|(name, setting)| pair(name, setting)).collect();
+                let oauth =
+                    oauth.as_ref().map(|OAuthClient { id, secret, metadata_url, redirect_uri, scopes }| {
+                        json!([id, secret, metadata_url, redirect_uri, scopes])
+                    });
+                json!([url, sse, headers, oauth])
+            }
+        }
+    }
 }

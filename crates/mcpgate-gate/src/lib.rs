@@ -45,7 +45,9 @@ pub use blocked::Blocked;
 pub use cache::Gate;
 pub use decide::DecideError;
 pub use launch::{Launch, OAuthClient, Process, Remote, Setting};
-pub use mcpgate_config::{Client, Context, ContextError, Problem, ProblemKind, Scope, Transport};
+pub use mcpgate_config::{
+    Client, Context, ContextError, Entry, Environment, Problem, ProblemKind, Scope, Transport,
+};
 pub use mcpgate_text::Digest;
 pub use preview::{Line, Preview, Tone};
 pub use scan::{Finding, Scan, scan};

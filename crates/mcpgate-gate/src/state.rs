@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, path::Path};
 
-use mcpgate_config::{Config, Context, Fragment, Problem, ProblemKind, Reader, Scope};
+use mcpgate_config::{Config, Context, Fragment, Problem, ProblemKind, Reader};
 use serde_json::{Value, json};
 
 use crate::{
@@ -34,7 +34,7 @@ impl GateState {
         let store = store.unwrap_or_else(|error| {
             let (detail, remedy) = error.parts();
             let (kind, file) = (ProblemKind::UnreadableStore, store::file(context));
-            config.problems.push(Problem { kind, scope: Scope::Global, file, detail, remedy });
+            config.problems.push(Problem::outside_layers(kind, file, detail, remedy));
             None
         });
         let store = store.unwrap_or_default();
@@ -44,7 +44,10 @@ impl GateState {
             .iter()
             .for_each(|fragment| by_name.entry(&fragment.name).or_default().push(fragment));
         let can_block = config.settings.get("toolPrefix", None).is_some_and(|key| key.value == "none")
-            || config.fragments.iter().any(|fragment| fragment.entry.contains_key("toolPrefix"));
+            || config
+                .fragments
+                .iter()
+                .any(|fragment| fragment.normal.iter().any(|keys| keys.contains_key("toolPrefix")));
         by_name.retain(|name, _| can_block || matter(name));
         let mut judge = Judge { context, project: config.project.as_ref(), store: &store, reader };
         let servers: Vec<_> = by_name.values().flat_map(|fragments| judge.rows(fragments)).collect();

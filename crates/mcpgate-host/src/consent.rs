@@ -69,7 +69,7 @@ impl Host {
                 !self.client.has_left() && !matches!(caller, Caller::App(app) if app.is_suspended());
             let approvers = self.desk.approvers.names().into_iter().map(|name| name.as_str().into());
             let surfaces = own().into_iter().chain(approvers).filter(|_| may_ask).collect();
-            Some(Asking { id: mcpgate_os::random_id().ok()?.as_str().into(), surfaces })
+            Some(Asking::new(mcpgate_os::random_id().ok()?.as_str().into(), surfaces))
         };
         let evaluation =
             self.desk.broker.borrow_mut().evaluate(&policy, call, self.desk.epoch.elapsed(), asking);

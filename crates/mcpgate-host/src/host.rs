@@ -9,7 +9,7 @@ use std::{
 };
 
 use mcpgate_broker::{Mode, Policy};
-use mcpgate_config::{Context, Inputs, Reader};
+use mcpgate_config::Context;
 use mcpgate_gate::{Gate, GateState};
 use mcpgate_mcp::Task;
 
@@ -43,7 +43,7 @@ pub(crate) struct Host {
     pub(crate) routes: Routes,
     gate: RefCell<Gate>,
     state: RefCell<Arc<GateState>>,
-    policy: RefCell<(Inputs, Result<Rc<Policy>, String>)>,
+    policy: RefCell<Result<Rc<Policy>, String>>,
     /// The servers that may run now.
     backends: RefCell<BTreeMap<Arc<str>, Rc<Backend>>>,
     generations: Cell<u64>,
@@ -51,10 +51,8 @@ pub(crate) struct Host {
     serving: Cell<bool>,
 }
 
-fn read_policy(options: &Options, state: &GateState) -> (Inputs, Result<Rc<Policy>, String>) {
-    let mut reader = Reader::default();
-    let policy = load_policy(options, state.config().project.as_ref(), &mut reader);
-    (reader.finish(), policy.map(Rc::new))
+fn read_policy(options: &Options, gate: &mut Gate, state: &GateState) -> Result<Rc<Policy>, String> {
+    gate.read_along(|reader| load_policy(options, state.config().project.as_ref(), reader)).map(Rc::new)
 }
 
 impl Host {
@@ -68,7 +66,7 @@ impl Host {
             desk: Desk::new(&options),
             journal: Journal::new(&options.context, state.project()),
             routes: Routes::default(),
-            policy: read_policy(&options, &state).into(),
+            policy: read_policy(&options, &mut gate, &state).into(),
             gate: gate.into(),
             state: state.into(),
             backends: Default::default(),
@@ -101,7 +99,7 @@ impl Host {
     /// The policy, unless every call is refused.
     pub(crate) fn policy(&self) -> Result<Rc<Policy>, Stop> {
         self.state.borrow().held().map_or(Ok(()), Err)?;
-        self.policy.borrow().1.clone().map_err(|why| {
+        self.policy.borrow().clone().map_err(|why| {
             Stop::policy(format!("every tool call is refused, because the policy cannot be used: {why}\n  mend that file, and check it with `mcpgate doctor`"))
         })
     }
@@ -112,24 +110,24 @@ impl Host {
         self.adopt(state);
     }
 
-    /// The same as frames arrive, where the kernel may vouch for the gate's files.
+    /// The same as frames arrive, where the kernel may vouch for those files.
     pub(crate) fn refresh_for_frames(self: &Rc<Self>) {
         let state = self.gate.borrow_mut().watched_state();
         self.adopt(state);
     }
 
     fn adopt(self: &Rc<Self>, state: Arc<GateState>) {
-        if Arc::ptr_eq(&state, &self.state.borrow()) && self.policy.borrow().0.unchanged() {
+        if Arc::ptr_eq(&state, &self.state.borrow()) {
             return;
         }
-        *self.policy.borrow_mut() = read_policy(&self.options, &state);
+        *self.policy.borrow_mut() = read_policy(&self.options, &mut self.gate.borrow_mut(), &state);
         self.journal.set_project(state.project());
         self.state.replace(state);
         self.reconcile();
     }
 
     fn reconcile(self: &Rc<Self>) {
-        let (state, policy) = (self.state(), self.policy.borrow().1.clone());
+        let (state, policy) = (self.state(), self.policy.borrow().clone());
         let mut former = self.backends.take();
         let mut current = BTreeMap::new();
         for server in state.all_active().filter(|_| state.blocked().is_empty()) {

@@ -1,6 +1,6 @@
 //! Finding and reading the policy file.
 
-use std::path::{Path, PathBuf};
+use std::{cell::RefCell, path::PathBuf};
 
 use mcpgate_broker::{Mode, Policy};
 use mcpgate_config::{Context, Project, Reader};
@@ -20,9 +20,10 @@ pub fn load_policy(
 ) -> Result<Policy, String> {
     let file = policy_file(&options.context);
     let text = reader.text(&file).map_err(|error| error.to_string())?.unwrap_or_default();
+    let reader = RefCell::new(reader);
     let is_this_project = |path: &str| {
         let path = path.strip_prefix("~/").map_or(path.into(), |rest| options.context.home().join(rest));
-        project.is_some_and(|project| Path::canonicalize(&path).is_ok_and(|real| real == project.root))
+        project.is_some_and(|project| reader.borrow_mut().canonical(&path) == Some(&project.root))
     };
     let policy = Policy::parse(&text, options.agent.as_deref(), is_this_project);
     let policy = policy.map_err(|error| format!("{}: {error}", file.display()))?;

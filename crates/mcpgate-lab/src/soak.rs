@@ -4,6 +4,7 @@ use std::{
     collections::{HashMap, HashSet},
     fs,
     io::{self, BufRead, BufReader, Write},
+    sync::mpsc,
     time::Duration,
 };
 
@@ -29,8 +30,6 @@ struct Soak {
     random: u64,
     /// Each server's version, which every edit raises, and whether it is approved.
     servers: [(u64, bool); SERVERS],
-    /// Each server and version that was ever approved.
-    approved: HashSet<String>,
 }
 
 fn label(server: usize, version: u64) -> String {
@@ -57,8 +56,14 @@ impl Soak {
 
     fn approve(&mut self, server: usize) -> Result {
         self.servers[server].1 = true;
-        self.approved.insert(label(server, self.servers[server].0));
-        self.rig.run(&["approve", "--yes", &format!("s{server}")])
+        Self::approve_version(&self.rig, server, self.servers[server].0)
+    }
+
+    /// The approval goes into the servers' own log first, so that the log shows a start that came before it.
+    fn approve_version(rig: &Rig, server: usize, version: u64) -> Result {
+        let mut log = fs::File::options().append(true).create(true).open(rig.path("ran"))?;
+        log.write_all(format!("{} approved\n", label(server, version)).as_bytes())?;
+        rig.run(&["approve", "--yes", &format!("s{server}")])
     }
 
     fn upset(&mut self) -> Result {
@@ -120,22 +125,32 @@ fn ensure(holds: bool, what: impl Fn() -> String) -> Result {
     if holds { Ok(()) } else { Err(what().into()) }
 }
 
+/// Kills the gateway when a minute passes without progress, so that a lost reply fails the run.
+fn watchdog(gateway: u32) -> mpsc::Sender<()> {
+    let (progress, heard) = mpsc::channel();
+    std::thread::spawn(move || {
+        let silence = std::iter::repeat_with(|| heard.recv_timeout(Duration::from_secs(60)))
+            .find_map(|beat| beat.err());
+        if silence == Some(mpsc::RecvTimeoutError::Timeout) {
+            _ = writeln!(io::stderr(), "a request got no reply within a minute");
+            _ = kill(Pid::from_raw(gateway as i32), Signal::SIGKILL);
+        }
+    });
+    progress
+}
+
 pub(crate) fn run(binary: &str, calls: u64) -> Result {
     let (rig, servers) = (Rig::new(binary)?, [(0, true); SERVERS]);
     Soak::write_config(&rig, &servers)?;
-    rig.run(&["approve", "--yes"])?;
+    (0..SERVERS).try_for_each(|server| Soak::approve_version(&rig, server, 0))?;
     let gateway = Pipe::open(&mut rig.mcpgate(&["serve"]))?;
-    let mut soak = Soak {
-        rig,
-        gateway,
-        random: 1,
-        servers,
-        approved: (0..SERVERS).map(|server| label(server, 0)).collect(),
-    };
+    let progress = watchdog(gateway.child.id());
+    let mut soak = Soak { rig, gateway, random: 1, servers };
     let (batches, mut early, mut echoed) = (calls / BATCH, [0.0; 3], 0);
     // The label under which each call may run, if its server was approved when it was sent.
     let mut may_run = HashMap::new();
     for batch in 0..batches {
+        progress.send(())?;
         let mut open: HashSet<_> = (1..=BATCH).map(|n| batch * BATCH + n).collect();
         let mut frames = String::new();
         for id in batch * BATCH + 1..=(batch + 1) * BATCH {
@@ -163,12 +178,14 @@ pub(crate) fn run(binary: &str, calls: u64) -> Result {
         }
     }
     let late = soak.footprint()?;
+    drop(progress);
 
-    let (mut starts, mut ran) = (0, 0);
+    let (mut starts, mut ran, mut approved) = (0, 0, HashSet::new());
     for line in BufReader::new(fs::File::open(soak.rig.path("ran"))?).lines() {
         let line = line?;
         let label = line.split(' ').next().unwrap_or_default();
-        ensure(soak.approved.contains(label), || format!("never approved: {line}"))?;
+        approved.extend(line.strip_suffix(" approved").map(String::from));
+        ensure(approved.contains(label), || format!("before its approval: {line}"))?;
         starts += u64::from(line.contains(" started "));
         if let Some(id) = line.split_once(r#"{"n":"#).and_then(|(_, rest)| rest.strip_suffix('}')) {
             ensure(may_run.remove(&id.parse()?).as_deref() == Some(label), || {

@@ -17,6 +17,7 @@ impl Digest {
     }
 
     /// The digest of the text that `write` puts, piece by piece.
+    #[doc(hidden)]
     pub fn of_pieces(write: impl FnOnce(&mut dyn FnMut(&str))) -> Self {
         let mut hasher = Sha256::new();
         write(&mut |piece| hasher.update(piece));
@@ -24,6 +25,7 @@ impl Digest {
     }
 
     /// The digest of all that `reader` yields.
+    #[doc(hidden)]
     pub fn of_reader(mut reader: impl io::Read) -> io::Result<Self> {
         let (mut hasher, mut chunk) = (Sha256::new(), [0; 16 * 1024]);
         loop {

@@ -99,17 +99,12 @@ impl World {
         let ended = match step {
             Step::Call(call) => {
                 let (conversation, tool, arguments) = CALLS[call];
-                let target = Target {
-                    server: conversation.into(),
-                    generation: 1,
-                    tool: tool.into(),
-                    standing: Standing::Own,
-                };
+                let target = Target::new(conversation.into(), 1, tool.into(), Standing::Own);
                 let surfaces =
                     (0..2).filter(|surface| open[*surface]).map(|surface| SURFACES[surface].into()).collect();
                 let made = Call::new(conversation.into(), Source::Model, target, arguments.into());
                 return match broker
-                    .evaluate(&self.policy, made, now, || Some(Asking { id: id(call), surfaces }))
+                    .evaluate(&self.policy, made, now, || Some(Asking::new(id(call), surfaces)))
                 {
                     Evaluation::Waiting(_) => Vec::new(),
                     evaluation => vec![(call, matches!(evaluation, Evaluation::Allowed(_)))],

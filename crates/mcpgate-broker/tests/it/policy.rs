@@ -10,7 +10,7 @@ fn the_mode_treats_every_source_alike_but_allow_never_covers_an_app() {
         ("mode = 'full_access'", Standing::Gated, Effect::Allow),
     ] {
         let policy = Policy::parse(policy, None, |_| true).unwrap();
-        let target = Target { server: "s".into(), generation: 1, tool: "t".into(), standing };
+        let target = Target::new("s".into(), 1, "t".into(), standing);
         let effects = [Source::Model, Source::User, Source::McpApp]
             .map(|source| policy.rule_on(&target, source).effect);
         assert_eq!(effects, [Effect::Allow, Effect::Allow, for_app]);

@@ -202,12 +202,7 @@ impl Backend {
             (false, true) => Standing::OwnReadOnly,
             (false, false) => Standing::Own,
         };
-        Ok(Target {
-            server: self.name.clone(),
-            generation: self.generation,
-            tool: tool.name.clone(),
-            standing,
-        })
+        Ok(Target::new(self.name.clone(), self.generation, tool.name.clone(), standing))
     }
 
     /// The tools that a model may see: not filtered out, not an App's alone, and not denied.

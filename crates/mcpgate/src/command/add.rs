@@ -15,6 +15,9 @@ use crate::{
 
 #[derive(Args)]
 #[command(group = ArgGroup::new("target").required(true).args(["url", "command"]))]
+#[command(
+    override_usage = "mcpgate add [OPTIONS] <NAME> --url <URL>\n       mcpgate add [OPTIONS] <NAME> -- <COMMAND>..."
+)]
 pub(crate) struct Add {
     /// The server's name
     name: String,

@@ -142,7 +142,7 @@ impl Approve {
 
         let state = gate.survey();
         let now = state.rows(name).iter().rfind(|row| row.scope() == server.scope());
-        out.styled(GOOD, format!("Approved {name}, pinned to {digest}"))?;
+        out.styled(GOOD, format!("Approved {name}, pinned to {exact}"))?;
         if let Some(held) = now.and_then(Server::held) {
             out.block(out::WARNING, &held.to_string())?;
         }

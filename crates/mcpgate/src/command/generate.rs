@@ -29,6 +29,13 @@ pub(crate) struct Man {
 impl Man {
     pub(crate) fn run(self) -> Outcome {
         std::fs::create_dir_all(&self.folder)?;
-        Ok(clap_mangen::generate_to(Cli::command(), &self.folder)?)
+        let mut root = Cli::command().disable_help_subcommand(true);
+        root.build();
+        for command in root.get_subcommands().chain([&root]).filter(|command| !command.is_hide_set()) {
+            let page =
+                clap_mangen::Man::new(command.clone()).source(concat!("mcpgate ", env!("CARGO_PKG_VERSION")));
+            page.generate_to(&self.folder)?;
+        }
+        Ok(())
     }
 }

@@ -53,6 +53,22 @@ fn each_edit_of_the_policy_decides_the_very_next_call_by_either_route() {
 }
 
 #[test]
+fn a_busy_gateway_sees_a_policy_edit_and_a_rules_symlink_that_is_pointed_elsewhere() {
+    let world = with_both();
+    let link = world.path("~/current");
+    std::os::unix::fs::symlink(&world.repo, &link).unwrap();
+    world.policy("mode = 'auto_approve'\nallow = [{ tool = '*', project = '~/current' }]");
+    let mut session = world.serve("");
+    session.warm_up("repo_echo");
+    std::fs::remove_file(&link).unwrap();
+    std::os::unix::fs::symlink("/", &link).unwrap();
+    assert_eq!(refusal(&session.call("repo_echo", json!({}))), "no-approver");
+    session.warm_up("own_read");
+    world.policy("deny = [{ tool = 'read' }]");
+    assert_eq!(refusal(&session.call("own_read", json!({}))), "policy");
+}
+
+#[test]
 fn a_denied_or_filtered_tool_is_neither_listed_nor_found_nor_callable() {
     let world = World::with_own(&[], "mode = 'full_access'\ndeny = [{ tool = 'delete_*' }]");
     world.servers(

@@ -84,6 +84,11 @@ fn untraceable_names_are_denied_while_a_clients_file_is_unreadable_and_everythin
     hook(&world, "claude", "mcp__unknown__q").exits(0);
     world.write(".mcp.json", json!({"imports": ["gemini-project"]}));
     hook(&world, "claude", "Read").exits(2).says("every tool call is blocked");
+    let bare = json!({"command": "true", "toolPrefix": "none", "directTools": true});
+    for entry in [json!({"transport": bare}), bare] {
+        world.servers(".mcp.json", json!({"bare": entry}));
+        hook(&world, "pi", "do_thing").exits(2).says("every tool call is blocked");
+    }
 }
 
 #[test]

@@ -88,6 +88,15 @@ fn on_a_terminal_approve_walks_through_all_that_wait_and_records_what_it_showed(
     terminal.send_line("").unwrap();
     terminal.exp_eof().unwrap();
     assert_eq!([world.state("other"), world.state("repo")], ["approval-changed", "pending-approval"]);
+
+    world.write("serve.sh", "shown");
+    world.servers(".mcp.json", json!({"script": {"command": "sh", "args": ["serve.sh"]}}));
+    let mut terminal = world.terminal("approve");
+    terminal.exp_string("Let script run on this machine? [y/N]").unwrap();
+    world.write("serve.sh", "swapped");
+    terminal.send_line("y").unwrap();
+    terminal.exp_eof().unwrap();
+    assert_eq!(world.state("script"), "approval-changed");
 }
 
 #[test]

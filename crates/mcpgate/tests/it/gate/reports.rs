@@ -35,6 +35,20 @@ fn doctor_tells_apart_the_reasons_for_having_no_servers() {
 }
 
 #[test]
+fn doctor_names_a_tuning_value_that_is_ignored_and_the_server_still_works() {
+    let world = World::new();
+    let servers = json!({"s": {"command": "true", "directTools": "false", "lifecycle": "eager"}});
+    world.write(GLOBAL, json!({"settings": {"requestTimeoutMs": "5000"}, "mcpServers": servers}));
+    world
+        .ok("doctor")
+        .says("s.directTools")
+        .says("true, false or a list")
+        .says("settings.requestTimeoutMs")
+        .hides("lifecycle");
+    assert_eq!(world.state("s"), "ready");
+}
+
+#[test]
 fn a_server_that_waits_fails_doctor_but_not_list() {
     let world = World::new();
     world.servers(".mcp.json", json!({"s": {"command": "true"}}));

@@ -28,8 +28,9 @@ fn ci_can_expect_the_digest_that_covers_the_scripts_too() {
     let world = World::new();
     world.write("serve.sh", "1");
     world.servers(".mcp.json", json!({"s": {"command": "sh", "args": ["serve.sh"]}}));
-    let approve = format!("approve s --expect {}", world.ok("get s --json").json()["reviewDigest"]);
-    world.ok(&approve);
+    let digest = world.ok("get s --json").json()["reviewDigest"].as_str().unwrap().to_owned();
+    let approve = format!("approve s --expect {digest}");
+    world.ok(&approve).says(&format!("pinned to {digest}"));
     world.write("serve.sh", "2");
     world.run(&approve).exits(1);
 }

@@ -42,13 +42,13 @@ fn the_very_next_call_sees_an_edit_that_keeps_size_and_mtime() {
     world.servers(".mcp.json", json!({"repo": world.mock("repo", &["aaa"])}));
     world.ok("approve repo --yes");
     let mut session = world.serve("--mode full_access");
-    session.call("repo_echo", json!({}));
+    let calls = session.warm_up("repo_echo");
     let (path, text) = (world.path(".mcp.json"), world.read(".mcp.json"));
     let modified = path.metadata().unwrap().modified().unwrap();
     std::fs::write(&path, text.replace("aaa\"", "bbb\"")).unwrap();
     File::options().write(true).open(&path).unwrap().set_modified(modified).unwrap();
     assert_eq!(refusal(&session.call("repo_echo", json!({}))), "approval-changed");
-    assert_eq!(world.calls("repo"), 1);
+    assert_eq!(world.calls("repo"), calls);
 }
 
 #[test]

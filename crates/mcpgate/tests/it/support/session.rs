@@ -115,6 +115,12 @@ impl Session {
         self.reply(id)
     }
 
+    /// Makes calls until the gateway relies on its watch, which it sets up once its files are no longer fresh.
+    pub(crate) fn warm_up(&mut self, tool: &str) -> usize {
+        std::thread::sleep(std::time::Duration::from_millis(50));
+        (0..30).map(|_| assert_eq!(text(&self.call(tool, json!({}))), "{}")).count()
+    }
+
     pub(crate) fn respond(&self, request: &Value, result: Value) {
         self.gateway.send(json!({"jsonrpc": "2.0", "id": request["id"], "result": result}));
     }
