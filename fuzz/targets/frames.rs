@@ -26,11 +26,10 @@ fn check(line: &[u8]) {
         Ok(frame) => {
             let whole: &RawValue = serde_json::from_slice(line).expect("JSON");
             assert!(has_unique_keys(whole.get()));
-            if let (Frame::Request { params: Some(params), .. }, Ok(value)) =
-                (frame, serde_json::from_slice::<Value>(line))
+            if let (Frame::Request { params, .. }, Ok(value)) = (frame, serde_json::from_slice::<Value>(line))
             {
-                let again = Object::parse(params).expect("an object").to_json();
-                assert_eq!(serde_json::from_str::<Value>(&again).ok().as_ref(), Some(&value["params"]));
+                let again = serde_json::from_str::<Value>(&params.to_json()).expect("JSON");
+                assert!(again == value["params"] || (params.is_empty() && value["params"].is_null()));
             }
         }
         Err(bad) => assert!(bad.id.iter().all(|id| Object::parse(&format!("{{\"id\":{id}}}")).is_ok())),

@@ -52,7 +52,7 @@ impl Host {
             let running = backend.running().filter(|_| !matches!(permit.decider(), Decider::Person(_)));
             let link = match running {
                 Some(link) => link,
-                None => self.link_after_waiting(&backend, caller).await?,
+                None => Box::pin(self.link_after_waiting(&backend, caller)).await?,
             };
             Ok((link, self.check_again(&backend, &permit)?))
         };

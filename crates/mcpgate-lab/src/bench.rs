@@ -139,6 +139,7 @@ fn against_pipes(binary: &str) -> Result {
     let idle = [
         memory(gateway, "VmRSS")?,
         memory(vex, "VmRSS")?,
+        memory(gateway, "RssAnon")?,
         memory(*children(gateway)?.first().ok_or("no keeper")?, "RssAnon")?,
     ]
     .map(|kib| kib / 1024.0);
@@ -156,12 +157,11 @@ fn against_pipes(binary: &str) -> Result {
         _ = fs::remove_dir_all(rig.path("home/.local/state/mcpgate/servers"));
         micros(|| Pipe::open(command))
     })?;
+    let [resident, vex, private, keeper] = idle;
+    writeln!(io::stdout(), "| Idle memory, resident | | {resident:.1} MiB | {vex:.1} MiB |")?;
     Ok(writeln!(
         io::stdout(),
-        "| Idle memory | | {:.1} MiB, and {2:.1} MiB for each keeper | {:.1} MiB |",
-        idle[0],
-        idle[1],
-        idle[2]
+        "| Of that, private | | {private:.1} MiB, and {keeper:.1} MiB for each keeper | |"
     )?)
 }
 

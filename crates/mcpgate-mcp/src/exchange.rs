@@ -185,7 +185,7 @@ impl Exchange {
                     None => self.listener.log(&format!("dropped a response to no request: {reply:?}")),
                 }
             }
-            Ok(Frame::Notification { method, params }) => match (&*method, Object::of(params)) {
+            Ok(Frame::Notification { method, params }) => match (&*method, params) {
                 ("notifications/progress", params) => {
                     let id = params.get(meta::PROGRESS_TOKEN).and_then(number);
                     let progress = id.and_then(|id| self.waiters.borrow().get(&id)?.progress.clone());
@@ -196,7 +196,7 @@ impl Exchange {
                 }
                 (method, params) => self.listener.notification(method, params),
             },
-            Ok(Frame::Request { id, method, params }) => self.question(id, &method, params.unwrap_or("{}")),
+            Ok(Frame::Request { id, method, params }) => self.question(id, &method, &params.to_json()),
             Err(bad) => match bad.id.as_deref().and_then(number).filter(|_| bad.is_response) {
                 Some(id) => {
                     self.settle(id, Err(Failure::Broken(format!("its response was refused: {}", bad.reason))))

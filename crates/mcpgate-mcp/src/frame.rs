@@ -23,14 +23,14 @@ pub mod code {
     pub const UNSUPPORTED_VERSION: i32 = -32022;
 }
 
-/// One message. Ids, parameters and results are raw JSON.
+/// One message. Ids, results and the values of parameters are raw JSON.
 #[derive(Debug)]
 #[expect(missing_docs, reason = "the fields are JSON-RPC's own")]
 pub enum Frame<'a> {
     /// Wants a response.
-    Request { id: &'a str, method: Cow<'a, str>, params: Option<&'a str> },
+    Request { id: &'a str, method: Cow<'a, str>, params: Object<'a> },
     /// Wants none.
-    Notification { method: Cow<'a, str>, params: Option<&'a str> },
+    Notification { method: Cow<'a, str>, params: Object<'a> },
     /// A result, or an error object.
     Response { id: Option<&'a str>, outcome: Result<&'a str, &'a str> },
 }
@@ -78,13 +78,16 @@ impl<'a> Frame<'a> {
     pub fn parse(line: &'a [u8], keys: Keys) -> Result<Self, BadFrame> {
         let broken = |code, reason: &str| BadFrame::from_ends(code, reason.into(), line, line);
         let text = str::from_utf8(line).map_err(|_| broken(code::PARSE_ERROR, "it is not UTF-8"))?;
-        let message = Object::parse(text).map_err(|error| {
-            match serde_json::from_str::<serde::de::IgnoredAny>(text) {
-                Ok(_) => broken(code::INVALID_REQUEST, "it is not one JSON object"),
-                Err(_) => broken(code::PARSE_ERROR, &format!("it is not JSON: {error}")),
-            }
-        })?;
-        let (id, params) = (message.get("id"), message.get("params"));
+        // `params` stays among the members only if it cannot be split.
+        let unsplit = |_| Object::parse(text).map(|message| (message, Object::default()));
+        let (message, params) =
+            Object::parse_with(text, "params").or_else(unsplit).map_err(
+                |error| match serde_json::from_str::<serde::de::IgnoredAny>(text) {
+                    Ok(_) => broken(code::INVALID_REQUEST, "it is not one JSON object"),
+                    Err(_) => broken(code::PARSE_ERROR, &format!("it is not JSON: {error}")),
+                },
+            )?;
+        let id = message.get("id");
         let has = |wanted| message.members().any(|(key, _)| key == wanted);
         let invalid = |reason: &str| BadFrame {
             code: code::INVALID_REQUEST,
@@ -97,9 +100,7 @@ impl<'a> Frame<'a> {
             return Err(invalid("`jsonrpc` must be \"2.0\""));
         }
         match (message.text("method"), message.get("error")) {
-            (Some(_), _) if params.is_some_and(|params| !params.starts_with('{')) => {
-                Err(invalid("`params` must be an object"))
-            }
+            (Some(_), _) if has("params") => Err(invalid("`params` must be an object")),
             (Some(method), _) if !has("id") => Ok(Self::Notification { method, params }),
             (Some(method), _) => match id.filter(|id| is_id(id)) {
                 Some(id) => Ok(Self::Request { id, method, params }),

@@ -15,25 +15,31 @@ struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
 #[derive(Clone, Debug, Default)]
 pub struct Object<'a>(Vec<(Cow<'a, str>, &'a str)>);
 
-impl<'de> Deserialize<'de> for Object<'de> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Members;
-        impl<'de> Visitor<'de> for Members {
-            type Value = Object<'de>;
+/// Splits an object, and in the same pass the object under the key that it may be given.
+struct Members(Option<&'static str>);
 
-            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str("an object")
-            }
+impl<'de> Visitor<'de> for Members {
+    type Value = (Object<'de>, Option<Object<'de>>);
 
-            fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-                let mut members = Vec::with_capacity(6);
-                while let Some((Text(key), value)) = map.next_entry::<_, &RawValue>()? {
-                    members.push((key, value.get()));
-                }
-                Ok(Object(members))
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+        let (mut members, mut inner) = (Vec::with_capacity(6), None);
+        while let Some(Text(key)) = map.next_key()? {
+            match self.0 == Some(&key) {
+                true => inner = map.next_value()?,
+                false => members.push((key, map.next_value::<&RawValue>()?.get())),
             }
         }
-        deserializer.deserialize_map(Members)
+        Ok((Object(members), inner))
+    }
+}
+
+impl<'de> Deserialize<'de> for Object<'de> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(deserializer.deserialize_map(Members(None))?.0)
     }
 }
 
@@ -41,6 +47,13 @@ impl<'a> Object<'a> {
     /// Splits `json`, and checks the syntax of all of it.
     pub fn parse(json: &'a str) -> serde_json::Result<Self> {
         serde_json::from_str(json)
+    }
+
+    /// Like [`parse`](Self::parse), with the object under `key` split too, and given apart.
+    pub(crate) fn parse_with(json: &'a str, key: &'static str) -> serde_json::Result<(Self, Self)> {
+        let mut reader = serde_json::Deserializer::from_str(json);
+        let (outer, inner) = reader.deserialize_map(Members(Some(key)))?;
+        reader.end().map(|()| (outer, inner.unwrap_or_default()))
     }
 
     /// The members of `json`, or none if it is missing or not an object.
@@ -190,6 +203,9 @@ fn string_end(bytes: &[u8], mut at: usize) -> usize {
 /// Checks depth and keys, in one pass over JSON whose syntax is known to be valid.
 pub fn check(json: &str, wanted: Keys) -> Result<(), Irregular> {
     let bytes = json.as_bytes();
+    if wanted == Keys::Any && memchr::memchr2_iter(b'{', b'[', bytes).nth(MAX_DEPTH).is_none() {
+        return Ok(());
+    }
     let mut keys: Vec<Cow<'_, str>> = Vec::with_capacity(if wanted == Keys::Unique { 16 } else { 0 });
     let mut starts = [0_u32; MAX_DEPTH];
     let (mut at, mut depth, mut string) = (0, 0, 0..0);

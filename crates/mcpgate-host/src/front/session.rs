@@ -5,7 +5,7 @@ use std::{io, rc::Rc, time::Duration};
 use mcpgate_mcp::{
     Failure, Lines, Task,
     frame::{self, BadFrame, Frame},
-    json::{Keys, Object},
+    json::Keys,
 };
 use tokio::{
     io::AsyncRead,
@@ -93,14 +93,14 @@ impl Host {
         }
         match line.and_then(|line| Frame::parse(line, Keys::Unique).map(|frame| (frame, line.len()))) {
             Ok((Frame::Request { id, method, params }, bytes)) => {
-                if let Err(error) = self.request(id, &method, Object::of(params), bytes) {
+                if let Err(error) = self.request(id, &method, params, bytes) {
                     client.respond(id, Err(&error));
                 }
             }
             Ok((Frame::Notification { method, params }, _)) => match &*method {
                 "notifications/initialized" => client.set_initialized(),
                 "notifications/cancelled" => {
-                    let id = Object::of(params).get("requestId").unwrap_or_default();
+                    let id = params.get("requestId").unwrap_or_default();
                     if let Some(turn) = client.turns.borrow_mut().remove(id) {
                         turn.abort(client);
                         client.batches.take(&client.out, id, None);

@@ -1,6 +1,9 @@
 //! `tools/list` and `tools/call`: direct tools, under the names of the routing table.
 
-use std::{rc::Rc, sync::Arc};
+use std::{
+    rc::Rc,
+    sync::{Arc, LazyLock},
+};
 
 use mcpgate_broker::Source;
 use mcpgate_config::DirectTools;
@@ -8,6 +11,7 @@ use mcpgate_mcp::{
     json::{self, Object},
     revision::Era,
 };
+use memchr::memmem::Finder;
 
 use super::{params::Params, proxy, turn::Turn};
 use crate::{
@@ -46,13 +50,11 @@ pub(super) fn describe(tool: &Tool, name: &str, era: Era) -> String {
 }
 
 fn for_client(result: String, era: Era) -> String {
-    let mentions = |word: &str| memchr::memmem::find(result.as_bytes(), word.as_bytes()).is_some();
-    let key = "\"structuredContent\"";
-    let may_misfit = || {
-        memchr::memmem::find_iter(result.as_bytes(), key)
-            .any(|at| !result[at + key.len()..].starts_with(":{"))
-    };
-    if !mentions("\"_meta\"") && !may_misfit() {
+    static KEYS: LazyLock<[Finder<'_>; 2]> =
+        LazyLock::new(|| ["\"_meta\"", "\"structuredContent\""].map(Finder::new));
+    let ([meta, structured], bytes) = (&*KEYS, result.as_bytes());
+    let is_object = |at: usize| bytes[at + structured.needle().len()..].starts_with(b":{");
+    if meta.find(bytes).is_none() && structured.find_iter(bytes).all(is_object) {
         return result;
     }
     let object = Object::of(Some(&result));

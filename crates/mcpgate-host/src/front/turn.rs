@@ -75,7 +75,8 @@ impl Turn {
 
     pub(super) fn begin(&self, client: &Client, bytes: usize, work: impl Future<Output = ()> + 'static) {
         client.held_bytes.set(client.held_bytes.get() + bytes);
-        self.work.set(Some((Task::spawn(work), bytes)));
+        // Boxed, because the runtime copies a future several times on its way into a task.
+        self.work.set(Some((Task::spawn(Box::pin(work)), bytes)));
     }
 
     /// Drops the work where it stands, which withdraws its request for consent or cancels its call.
