@@ -8,7 +8,6 @@ use std::{
     time::{Duration, Instant},
 };
 
-use nix::{sched, unistd::Pid};
 use serde_json::json;
 
 use crate::{
@@ -105,10 +104,21 @@ fn settle() {
     std::thread::sleep(Duration::from_millis(300));
 }
 
-pub(crate) fn run(binary: &str) -> Result {
+#[cfg(target_os = "linux")]
+fn pin_to_one_core() -> Result {
+    use nix::{sched, unistd::Pid};
     let (allowed, mut one) = (sched::sched_getaffinity(Pid::this())?, sched::CpuSet::new());
     one.set((0..sched::CpuSet::count()).rfind(|core| allowed.is_set(*core) == Ok(true)).ok_or("no core")?)?;
-    sched::sched_setaffinity(Pid::this(), &one)?;
+    Ok(sched::sched_setaffinity(Pid::this(), &one)?)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn pin_to_one_core() -> Result {
+    Err("the benchmark needs Linux".into())
+}
+
+pub(crate) fn run(binary: &str) -> Result {
+    pin_to_one_core()?;
     against_pipes(binary)?;
     over_http(binary)?;
     with_many_tools(binary)?;
