@@ -49,6 +49,8 @@ pub(crate) struct Link {
     connection: Connection,
     generation: u64,
     listener: Rc<dyn Listener>,
+    /// The capabilities that the server was offered, on which its lists may depend.
+    pub(super) offer: String,
 }
 
 /// A folder from which `npx` and `python -m` can load nothing of the repository's.
@@ -104,7 +106,12 @@ pub(super) async fn connect(
         }
     };
     let connection = Connection::open(&endpoint, greeting).await?;
-    Ok(Link { connection, generation, listener: greeting.listener.clone() })
+    Ok(Link {
+        connection,
+        generation,
+        listener: greeting.listener.clone(),
+        offer: greeting.capabilities.clone(),
+    })
 }
 
 impl Link {

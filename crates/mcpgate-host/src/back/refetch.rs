@@ -57,8 +57,7 @@ impl Backend {
 
     fn publish(&self, host: &Host, link: &Link, mut catalogue: Catalogue, list: List, items: Vec<String>) {
         catalogue.set(list, items.into_iter().filter(|item| list != List::Tools || link.can_call(item)));
-        let (memory, name) = (self.memory(host), Memory::catalogue_name(&self.offer(host)));
-        memory.write(&name, Some(&catalogue.to_json()));
+        self.memory(host).write(&Memory::catalogue_name(&link.offer), Some(&catalogue.to_json()));
         self.catalogue.replace(Some(Rc::new(catalogue)));
         host.lists_changed();
     }

@@ -36,7 +36,7 @@ impl Backend {
         self.phase.replace(phase)
     }
 
-    pub(super) fn offer(&self, host: &Host) -> String {
+    fn offer(&self, host: &Host) -> String {
         host.client.offer(!self.tuning().names_folder)
     }
 

@@ -190,13 +190,18 @@ impl World {
     pub(crate) fn mock(&self, log: &str, quirks: &[&str]) -> Value {
         let program = Path::new(BINARY).with_file_name("examples/mock_server");
         assert!(program.exists(), "the mock server is not built: run `cargo test` with no target filter");
-        let log = self.root.join("logs").join(log);
+        let log = self.log_file(log);
         json!({"command": program, "args": ([&[log.to_str().unwrap()], quirks].concat())})
+    }
+
+    /// With an extension, or the gateway would take it for a folder until it exists.
+    fn log_file(&self, log: &str) -> PathBuf {
+        self.root.join("logs").join(format!("{log}.jsonl"))
     }
 
     /// The raw lines that a mock server has logged.
     pub(crate) fn log(&self, log: &str) -> String {
-        fs::read_to_string(self.root.join("logs").join(log)).unwrap_or_default()
+        fs::read_to_string(self.log_file(log)).unwrap_or_default()
     }
 
     fn logged(&self, log: &str) -> Vec<Value> {

@@ -25,7 +25,7 @@ fn resources_and_prompts_are_aggregated_gated_and_routed_to_their_own_server() {
         for (uri, server) in [(&*uris[0], "/a"), (&uris[1], "/b"), ("mock://item/7", "/a")] {
             assert!(
                 column(&session.request("resources/read", json!({"uri": uri})), "contents", "text")[0]
-                    .ends_with(server)
+                    .ends_with(&format!("{server}.jsonl"))
             );
         }
         assert_eq!(

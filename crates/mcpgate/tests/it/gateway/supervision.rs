@@ -33,6 +33,23 @@ fn a_cached_catalogue_lists_without_starting_anything_unless_the_server_is_eager
 }
 
 #[test]
+fn a_catalogue_is_cached_for_the_capabilities_that_its_server_was_offered() {
+    let world = World::new();
+    with_keys(&world, &[world.path("data").to_str().unwrap()], json!({}));
+    let mut first = world.serve("");
+    first.tools();
+    // The argument turns out to be no folder, so the next start is offered roots.
+    world.write("data", "");
+    world.policy("mode = 'full_access' # Read again.");
+    first.call("own_grow", json!({}));
+    first.hear("notifications/tools/list_changed");
+    world.serve("").tools();
+    let greetings = world.heard("own", "initialize");
+    let has_roots = greetings.iter().map(|hello| hello["capabilities"].get("roots").is_some());
+    assert_eq!(has_roots.collect::<Vec<_>>(), [false, true]);
+}
+
+#[test]
 fn a_slow_server_delays_no_other_and_joins_later() {
     let world = World::with_own(&[], FULL);
     world.servers(
