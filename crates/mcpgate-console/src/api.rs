@@ -16,7 +16,7 @@ use serde::Deserialize;
 use tokio::sync::{mpsc, oneshot};
 
 use crate::{
-    access,
+    access, audit,
     commands::{AppRequest, Command, GatewaysHandle},
     servers,
     site::Site,
@@ -63,7 +63,7 @@ pub(crate) fn routes(site: Arc<Site>) -> Router {
         .route("/api/decide", post(servers::decide))
         .route("/api/workspace/preview", post(servers::preview_workspace))
         .route("/api/workspace/decide", post(servers::decide_workspace))
-        .route("/api/audit", get(servers::audit))
+        .route("/api/audit", get(audit::latest))
         .route("/api/apps/request", post(app_request))
         .route("/api/apps/cancel", post(app_cancel))
         .route("/api/apps/{id}/order", post(app_action))

@@ -1,8 +1,7 @@
-//! The routes that read the gate and the audit log, and record decisions.
+//! The routes that read the gate and record decisions.
 
 use std::{
-    collections::{BTreeSet, VecDeque},
-    io,
+    collections::BTreeSet,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -14,14 +13,13 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use mcpgate_gate::{ContextError, DecideError, Gate, GateState, Server, Strictness};
-use mcpgate_host::{audit::Tail, decisions};
+use mcpgate_host::decisions;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::task::JoinError;
 
 use crate::site::Site;
 
-const AUDIT_ENTRIES: usize = 500;
 const SURFACE: &str = "console";
 
 /// Why one of these routes has no answer. The page shows the message.
@@ -37,8 +35,6 @@ pub(crate) enum RouteError {
     ChangedSincePreview,
     #[error(transparent)]
     Decide(#[from] DecideError),
-    #[error(transparent)]
-    AuditLog(#[from] io::Error),
     #[error(transparent)]
     Thread(#[from] JoinError),
 }
@@ -232,20 +228,6 @@ pub(crate) async fn decide_workspace(
             }
         }
         Ok(Value::Null)
-    })
-    .await
-}
-
-/// The latest entries, newest first.
-pub(crate) async fn audit(State(site): State<Arc<Site>>) -> Result<Json<Value>, RouteError> {
-    on_other_thread(move || {
-        let mut latest = VecDeque::new();
-        Tail::recent(&site.context)?.read(|entry| {
-            latest.push_front(entry);
-            latest.truncate(AUDIT_ENTRIES);
-            Ok(())
-        })?;
-        Ok(latest.into_iter().collect())
     })
     .await
 }
