@@ -23,23 +23,64 @@ export function el(tag, className, ...children) {
 /** @param {string} id */
 export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 
-/** @param {unknown} error An error to show, or null to clear the last one. */
+/** @param {unknown} error */
+const errorText = (error) => plain(error instanceof Error ? error.message : `${error ?? ""}`);
+
+/** @param {unknown} error An error of the whole page, or null to clear the last one. */
 export function report(error) {
   byId("error").hidden = !error;
-  byId("error").textContent = plain(error instanceof Error ? error.message : `${error ?? ""}`);
+  byId("error").textContent = errorText(error);
 }
 
 /**
+ * Removes the errors that buttons have left. A view calls this when their cause has gone.
+ * @param {ParentNode} within
+ */
+export function clearErrors(within) {
+  for (const error of within.querySelectorAll(".action-error")) error.remove();
+}
+
+/**
+ * Shows an error below a button's row or, if the action removed that, at the end of what held it.
+ * @param {unknown} error
+ * @param {Element[]} holders The row, and then its ancestors.
+ */
+function showActionError(error, holders) {
+  const notice = el("p", "notice small bad action-error", errorText(error));
+  notice.role = "alert";
+  const holder = holders.find((each) => each.isConnected);
+  if (!holder) return report(error);
+  if (holder === holders[0]) holder.after(notice);
+  else holder.append(notice);
+  notice.scrollIntoView({ block: "nearest" });
+}
+
+/**
+ * A button that acts once: not again while its action runs, and not on the second click of a double click,
+ * which may have begun on another button. What the action throws is shown beside it until the next press there.
  * @param {string} label
  * @param {() => unknown} action
  * @param {string} className
  */
 export function button(label, action, className = "") {
   const element = Object.assign(el("button", className, label), { type: "button" });
-  element.addEventListener("click", () => {
-    if (element.ariaDisabled === "true") return;
-    report(null);
-    Promise.resolve().then(action).catch(report);
+  element.addEventListener("keydown", (event) => {
+    if (event.repeat && event.key === "Enter") event.preventDefault();
+  });
+  element.addEventListener("click", async (event) => {
+    if (event.detail > 1 || element.ariaDisabled === "true" || element.ariaBusy === "true") return;
+    const row = element.closest(".row") ?? element;
+    const holders = [row];
+    for (let holder = row.parentElement; holder; holder = holder.parentElement) holders.push(holder);
+    clearErrors(element.closest(".server, .card, section") ?? document);
+    element.ariaBusy = "true";
+    try {
+      await action();
+    } catch (error) {
+      showActionError(error, holders);
+    } finally {
+      element.ariaBusy = null;
+    }
   });
   return element;
 }
