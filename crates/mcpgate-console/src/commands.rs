@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use mcpgate_host::{
-    apps::{AppCommand, AppMethod},
+    apps::{AppCommand, AppMethod, ServerStates},
     wire::Reply,
 };
 use serde::Deserialize;
@@ -57,6 +57,11 @@ pub(crate) struct GatewaysHandle {
 impl GatewaysHandle {
     pub(crate) fn send(&self, command: Command) {
         _ = self.commands.send(command);
+    }
+
+    /// What each gateway says of its servers.
+    pub(crate) fn server_states(&self) -> Vec<ServerStates> {
+        serde_json::from_value(self.overview.borrow()["serverStates"].clone()).unwrap_or_default()
     }
 
     /// The projects in which a gateway runs.

@@ -9,7 +9,9 @@ use std::{
 use mcpgate_gate::Context;
 use tokio::net::TcpListener;
 
-use crate::{api, gateways::Gateways, sandbox::Sandbox, site::Site};
+use crate::{
+    api, backend::Backend, gateways::Gateways, sandbox::Sandbox, servers::Reviews, site::Site,
+};
 
 /// A console that listens, on loopback only.
 pub struct Console {
@@ -21,7 +23,7 @@ pub struct Console {
 
 impl Console {
     /// Takes `port`, or any free one for 0, and a second port as the origin of the Apps.
-    pub async fn bind(context: Context, port: u16) -> io::Result<Self> {
+    pub async fn bind(context: Context, port: u16, backend: Box<dyn Backend>) -> io::Result<Self> {
         let bound = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await;
         let page_listener = bound.map_err(|error| {
             let text = format!(
@@ -39,6 +41,7 @@ impl Console {
             entry_code: Mutex::new(Some(mcpgate_os::random_id()?)),
             gateways: handle,
             sandbox,
+            reviews: Reviews::new(backend),
         };
         Ok(Self {
             site: Arc::new(site),

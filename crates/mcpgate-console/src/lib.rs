@@ -5,6 +5,7 @@
 mod access;
 mod api;
 mod audit;
+mod backend;
 mod commands;
 mod console;
 mod csp;
@@ -14,4 +15,7 @@ mod sandbox;
 mod servers;
 mod site;
 
+pub use backend::{
+    Backend, CommandFailure, GrantFlag, PreparedUpdate, Row, ShownLine, UpdateOffer,
+};
 pub use console::Console;

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use mcpgate_gate::Context;
 
-use crate::{commands::GatewaysHandle, sandbox::Sandbox};
+use crate::{commands::GatewaysHandle, sandbox::Sandbox, servers::Reviews};
 
 pub(crate) struct Site {
     pub(crate) context: Context,
@@ -14,6 +14,7 @@ pub(crate) struct Site {
     pub(crate) entry_code: Mutex<Option<String>>,
     pub(crate) gateways: GatewaysHandle,
     pub(crate) sandbox: Arc<Sandbox>,
+    pub(crate) reviews: Reviews,
 }
 
 impl Site {

@@ -329,6 +329,27 @@ impl Gate {
         Ok(forgotten)
     }
 
+    /// Like [`reset`](Self::reset) for one row: another server of its name keeps its decision.
+    pub fn reset_row(&self, server: &Server) -> Result<bool, DecideError> {
+        let name = server.name();
+        let Some(subject) = server.subject() else {
+            return Err(DecideError::NotGated(name.into()));
+        };
+        let checkouts = self.sharing()?.checkouts;
+        let mut store = self.begin()?;
+        let mut had_decision = store.forget_subject(name, subject);
+        for checkout in &checkouts {
+            let names = store.forget_approvals_in(checkout, Some(name), &[subject]);
+            had_decision |= !names.is_empty();
+        }
+        store.commit()?;
+        unused_texts::remove(&self.context);
+        for checkout in std::iter::once(&self.project()?).chain(&checkouts) {
+            locked_package::forget(&checkout.root, name, subject, &self.context);
+        }
+        Ok(had_decision)
+    }
+
     /// Re-pins approvals whose digest counts permission keys, so that they outlive the keys' removal.
     pub fn repin_old_approvals(&mut self) -> Result<(), DecideError> {
         let state = self.state();

@@ -73,6 +73,14 @@ pub(crate) fn remove_approval(stored: &mut Value, subject: Subject) -> bool {
     if !matches!(record, Some(Record::Approved { .. })) {
         return false;
     }
+    remove(stored, subject)
+}
+
+/// The same for any decision on `subject`.
+pub(crate) fn remove(stored: &mut Value, subject: Subject) -> bool {
+    if StoredDecision::of_subject(stored, subject).is_none() {
+        return false;
+    }
     let is_at_top = subject == Subject::Repository || is_marked_own(stored);
     let nested_own = stored.as_object_mut().and_then(|it| it.shift_remove("own"));
     if is_at_top {

@@ -244,6 +244,18 @@ impl Transaction {
         forgotten
     }
 
+    /// Removes the decision on one subject of `name`, and says whether there was one.
+    pub(crate) fn forget_subject(&mut self, name: &str, subject: Subject) -> bool {
+        let stored = self.records.get_mut(name);
+        if !stored.is_some_and(|stored| record::remove(stored, subject)) {
+            return false;
+        }
+        self.records.retain(|_, stored| !stored.is_null());
+        let key = ServerKey::in_project(Path::new(&self.project), name, subject);
+        self.is_strict.insert(key, false);
+        true
+    }
+
     /// Moves the decision on `name` to the digest `new`, if it is still pinned to `old`.
     pub(crate) fn replace_digest(&mut self, name: &str, old: Digest, new: Digest) {
         if let Some(stored) = self.records.get_mut(name)

@@ -99,6 +99,14 @@ pub fn reset(gate: &mut Gate, name: Option<&str>, by: &str) -> Result<Vec<String
     Ok(names)
 }
 
+/// Forgets the decision on `server`, and not that on another server of its name.
+pub fn reset_row(gate: &mut Gate, server: &Server, by: &str) -> Result<(), DecideError> {
+    if gate.reset_row(server)? {
+        record_decision(gate, server.name(), None, GateDecision::Reset, by);
+    }
+    Ok(())
+}
+
 /// The name under which the audit log files a decision on the workspace.
 const WORKSPACE: &str = "(workspace)";
 

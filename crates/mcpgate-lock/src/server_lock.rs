@@ -180,6 +180,11 @@ impl ServerLock {
         })
     }
 
+    /// Whether the lock is still the one that `update` was compared with.
+    pub fn is_as_before(&self, update: &Update) -> bool {
+        self.read().unwrap_or_default() == update.earlier
+    }
+
     /// Installs exactly what `update` showed, and makes it the lock. The earlier tree stays until it is removed.
     pub fn apply(&self, installer: &Installer<'_>, update: Update) -> Result<(), LockError> {
         let _only_installer = self.wait_for_others(installer)?;

@@ -4,6 +4,7 @@ use std::io::{self, IsTerminal, Write};
 
 use anstream::AutoStream;
 use anstyle::{AnsiColor, Style};
+use mcpgate_console::ShownLine;
 use mcpgate_gate::{Line, Preview, State, Tone};
 use mcpgate_text::{visible, visible_lines};
 use serde_json::Value;
@@ -24,10 +25,24 @@ pub(crate) fn style_of(state: State) -> Style {
     }
 }
 
+/// The class that looks like `style` in the console's page.
+fn class_of(style: Style) -> &'static str {
+    match style {
+        BOLD => "heading",
+        DIM => "dim",
+        GOOD => "good",
+        WARNING => "warning",
+        BAD => "bad",
+        _ => "plain",
+    }
+}
+
 /// A stream for people to read, in colour where it is a terminal.
 pub(crate) struct Output {
     stream: Box<dyn Write>,
     is_terminal: bool,
+    /// The lines so far, if they are for the console's page.
+    recorded: Option<Vec<ShownLine>>,
 }
 
 impl Output {
@@ -35,6 +50,7 @@ impl Output {
         Self {
             stream: Box::new(AutoStream::auto(io::stdout())),
             is_terminal: io::stdout().is_terminal(),
+            recorded: None,
         }
     }
 
@@ -42,7 +58,21 @@ impl Output {
         Self {
             stream: Box::new(AutoStream::auto(io::stderr())),
             is_terminal: io::stderr().is_terminal(),
+            recorded: None,
         }
+    }
+
+    /// One that prints nothing, and keeps its lines for the console's page.
+    pub(crate) fn recording() -> Self {
+        Self {
+            stream: Box::new(io::sink()),
+            is_terminal: false,
+            recorded: Some(Vec::new()),
+        }
+    }
+
+    pub(crate) fn into_recorded(self) -> Vec<ShownLine> {
+        self.recorded.unwrap_or_default()
     }
 
     /// Stdout, unless that is taken by JSON.
@@ -52,6 +82,12 @@ impl Output {
 
     /// Parts of a line, each in its style.
     pub(crate) fn parts(&mut self, parts: &[(Style, &str)]) -> io::Result<()> {
+        if let Some(recorded) = &mut self.recorded {
+            recorded.push(ShownLine {
+                tone: class_of(parts.first().map_or(PLAIN, |(style, _)| *style)),
+                text: parts.iter().map(|(_, text)| visible(text)).collect(),
+            });
+        }
         let line: String = parts
             .iter()
             .map(|(style, text)| format!("{style}{}{style:#}", visible(text)))

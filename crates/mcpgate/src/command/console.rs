@@ -1,5 +1,7 @@
 //! `mcpgate console`
 
+mod backend;
+
 use clap::Args;
 use mcpgate_os::StopSignals;
 use serde_json::json;
@@ -26,7 +28,9 @@ impl Console {
         let context = shared.context()?;
         mcpgate_host::run(async {
             let mut signals = StopSignals::listen()?;
-            let console = mcpgate_console::Console::bind(context.clone(), self.port).await?;
+            let backend = Box::new(backend::Commands);
+            let console =
+                mcpgate_console::Console::bind(context.clone(), self.port, backend).await?;
             if shared.json {
                 output::print(&json!({"url": console.url()}).to_string())?;
             } else {

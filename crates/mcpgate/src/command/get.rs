@@ -1,7 +1,7 @@
 //! `mcpgate get`
 
 use clap::Args;
-use mcpgate_gate::{DecideError, Line, Terms};
+use mcpgate_gate::{Context, DecideError, GateState, Line, Server, Terms};
 
 use crate::{
     error::CommandResult,
@@ -22,8 +22,7 @@ pub(crate) struct Get {
     workspace: bool,
 }
 
-fn print_preview(lines: &[Line], remedy: Option<&str>) -> CommandResult {
-    let out = &mut Output::stdout();
+fn print_preview(out: &mut Output, lines: &[Line], remedy: Option<&str>) -> CommandResult {
     out.styled_lines(lines)?;
     if let Some(remedy) = remedy {
         out.line("")?;
@@ -44,7 +43,36 @@ fn show_workspace(shared: &SharedOptions) -> CommandResult {
         shown["reviewDigest"] = preview.digest().map(|digest| digest.to_string()).into();
         return Ok(output::json(&shown)?);
     }
-    print_preview(preview.lines(), workspace.remedy())
+    print_preview(&mut Output::stdout(), preview.lines(), workspace.remedy())
+}
+
+/// The entry, what it is able to do, and why it last failed to start.
+pub(super) fn print(
+    out: &mut Output,
+    server: &Server,
+    state: &GateState,
+    context: &Context,
+) -> CommandResult {
+    let failure = FailedStarts::new(context, state).of(server);
+    let mut lines = state.preview(server).lines().to_vec();
+    if failure.is_some()
+        && let Some(heading) = lines.first_mut()
+    {
+        heading.text += ", failed";
+    }
+    lines.extend(terms::lines(server, state, context));
+    out.styled_lines(&lines)?;
+    terms::print_tool_pins(out, server)?;
+    print_preview(out, &[], server.remedy())?;
+    if let Some(failure) = failure {
+        out.line("")?;
+        failure::print_cause(out, server.name(), &failure)?;
+        if let Some((_cause, more)) = failure.text.split_once('\n') {
+            out.block(PLAIN, more)?;
+        }
+        failure::print_remedy(out, server.name())?;
+    }
+    Ok(())
 }
 
 impl Get {
@@ -61,40 +89,19 @@ impl Get {
         }
         let server = find_server(&state, name, shared.scope)?;
         let context = shared.context()?;
-        let failed_starts = FailedStarts::new(&context, &state);
-        let preview = state.preview(server);
         if shared.json {
             let mut row = server.to_json();
-            row["reviewDigest"] = preview
+            row["reviewDigest"] = state
+                .preview(server)
                 .review_digest()
                 .map(|digest| digest.to_string())
                 .into();
             row["terms"] = Terms::to_json(server.terms());
             row["access"] = serde_json::json!(terms::access(server, &state, &context));
             row["terms"]["lock"] = packages::lock_json(server, &context);
-            failed_starts.add_to_row(&mut row, server);
+            FailedStarts::new(&context, &state).add_to_row(&mut row, server);
             return Ok(output::json(&row)?);
         }
-        let failure = failed_starts.of(server);
-        let mut lines = preview.lines().to_vec();
-        if failure.is_some()
-            && let Some(heading) = lines.first_mut()
-        {
-            heading.text += ", failed";
-        }
-        lines.extend(terms::lines(server, &state, &context));
-        print_preview(&lines, None)?;
-        terms::print_tool_pins(&mut Output::stdout(), server)?;
-        print_preview(&[], server.remedy())?;
-        if let Some(failure) = failure {
-            let out = &mut Output::stdout();
-            out.line("")?;
-            failure::print_cause(out, name, &failure)?;
-            if let Some((_cause, more)) = failure.text.split_once('\n') {
-                out.block(PLAIN, more)?;
-            }
-            failure::print_remedy(out, name)?;
-        }
-        Ok(())
+        print(&mut Output::stdout(), server, &state, &context)
     }
 }

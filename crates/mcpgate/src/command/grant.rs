@@ -11,7 +11,7 @@ use mcpgate_host::decisions;
 use mcpgate_text::{command_line, visible};
 use serde_json::json;
 
-use self::{change::Change, flags::Flags};
+pub(super) use self::{change::Change, flags::Flags};
 use crate::{
     error::{CommandError, CommandResult},
     lookup::{find_server, gate_with_server},
@@ -42,7 +42,7 @@ fn running_row<'a>(
     }
 }
 
-fn no_terms(server: &Server) -> CommandError {
+pub(super) fn no_terms(server: &Server) -> CommandError {
     let name = visible(server.name());
     let approve = command_line("approve --strict", server.name());
     let file = server.file().to_string_lossy();
@@ -100,10 +100,8 @@ impl Grant {
 
         let change = Change::of(&self.flags, server, terms, gate.context(), state.checkout())?;
         let out = &mut Output::beside_json(shared.json);
-        if change.terms == *terms {
-            out.line(format!("{} is on these terms already.", self.name))?;
-        } else {
-            change.print(out)?;
+        change.print(terms, out)?;
+        if change.terms != *terms {
             self.confirm(out)?;
             record(&mut gate, server, change.terms, out)?;
         }

@@ -30,7 +30,7 @@ pub(crate) struct UpdatePackage {
     dry_run: bool,
 }
 
-fn lock_to_update(server: &Server, context: &Context) -> CommandResult<ServerLock> {
+pub(super) fn lock_to_update(server: &Server, context: &Context) -> CommandResult<ServerLock> {
     if let Some(held) = server.held() {
         return Err(CommandError::problem(held));
     }
@@ -74,6 +74,15 @@ fn print_changes(update: &Update, out: &mut Output) -> io::Result<()> {
 }
 
 impl UpdatePackage {
+    /// The command for `server`, with no flag.
+    pub(super) fn of(server: &Server) -> Self {
+        Self {
+            name: server.name().into(),
+            yes: false,
+            dry_run: false,
+        }
+    }
+
     fn not_updated(&self, error: LockError) -> CommandError {
         CommandError::Problem(format!(
             "{} was not updated: {error}\n  {}",
@@ -96,7 +105,7 @@ impl UpdatePackage {
     }
 
     /// Gives the number of gateways in which the server is up again.
-    fn restart(
+    pub(super) fn restart(
         &self,
         context: &Context,
         state: &GateState,
@@ -127,6 +136,47 @@ impl UpdatePackage {
         Ok(running)
     }
 
+    pub(super) fn prepare(&self, lock: &ServerLock, context: &Context) -> CommandResult<Update> {
+        with_installer(context, |installer| lock.prepare_update(installer))
+            .map_err(|error| self.not_updated(error))
+    }
+
+    /// Shows what would change, and says whether there is anything to install.
+    pub(super) fn print_offer(
+        &self,
+        lock: &ServerLock,
+        update: &Update,
+        out: &mut Output,
+    ) -> io::Result<bool> {
+        let name = &self.name;
+        let shown = update.lock();
+        if !update.changes_nothing() {
+            out.line(format!("{name} would be locked to {shown}:"))?;
+            print_changes(update, out)?;
+        } else if self.dry_run || matches!(lock.installed_program(), Ok(Some(_))) {
+            out.line(format!("{name} is up to date at {shown}."))?;
+            return Ok(false);
+        } else {
+            out.line(format!(
+                "{name} is locked to {shown}, which is not installed."
+            ))?;
+        }
+        Ok(true)
+    }
+
+    pub(super) fn install(
+        &self,
+        lock: &ServerLock,
+        update: Update,
+        context: &Context,
+        out: &mut Output,
+    ) -> CommandResult {
+        let done = format!("Locked {} to {}", self.name, update.lock());
+        with_installer(context, |installer| lock.apply(installer, update))
+            .map_err(|error| self.not_updated(error))?;
+        Ok(out.styled(GOOD, done)?)
+    }
+
     /// Says whether the lock was replaced.
     fn decide(
         &self,
@@ -135,22 +185,14 @@ impl UpdatePackage {
         context: &Context,
         out: &mut Output,
     ) -> CommandResult<bool> {
-        let name = &self.name;
-        let shown = update.lock().to_string();
-        if !update.changes_nothing() {
-            out.line(format!("{name} would be locked to {shown}:"))?;
-            print_changes(&update, out)?;
-            if !self.is_wanted(out)? {
-                out.line("Nothing was updated.")?;
-                return Ok(false);
-            }
-        } else if self.dry_run || matches!(lock.installed_program(), Ok(Some(_))) {
-            out.line(format!("{name} is up to date at {shown}."))?;
+        if !self.print_offer(lock, &update, out)? {
             return Ok(false);
         }
-        with_installer(context, |installer| lock.apply(installer, update))
-            .map_err(|error| self.not_updated(error))?;
-        out.styled(GOOD, format!("Locked {name} to {shown}"))?;
+        if !update.changes_nothing() && !self.is_wanted(out)? {
+            out.line("Nothing was updated.")?;
+            return Ok(false);
+        }
+        self.install(lock, update, context, out)?;
         Ok(true)
     }
 
@@ -160,8 +202,7 @@ impl UpdatePackage {
         let state = gate.state_with_client_servers();
         let context = gate.context();
         let lock = lock_to_update(find_server(&state, name, shared.scope)?, context)?;
-        let update = with_installer(context, |installer| lock.prepare_update(installer))
-            .map_err(|error| self.not_updated(error))?;
+        let update = self.prepare(&lock, context)?;
         let mut report =
             json!({"server": name, "changes": update.changes(), "altered": update.altered()});
         let out = &mut Output::beside_json(shared.json);

@@ -14,8 +14,8 @@ use crate::{
     output::{BAD, BOLD, DIM, Output, PLAIN, WARNING},
 };
 
-pub(super) struct Change {
-    pub(super) terms: Terms,
+pub(crate) struct Change {
+    pub(crate) terms: Terms,
     name: String,
     /// Each follows "NAME will".
     steps: Vec<(Style, String)>,
@@ -40,7 +40,7 @@ fn command(name: &str, flags: &str) -> String {
 }
 
 impl Change {
-    pub(super) fn of(
+    pub(crate) fn of(
         flags: &Flags,
         server: &Server,
         terms: &Terms,
@@ -232,7 +232,10 @@ impl Change {
         Ok(())
     }
 
-    pub(super) fn print(&self, out: &mut Output) -> io::Result<()> {
+    pub(crate) fn print(&self, before: &Terms, out: &mut Output) -> io::Result<()> {
+        if self.terms == *before {
+            return out.line(format!("{} is on these terms already.", self.name));
+        }
         out.styled(BOLD, format!("{} will", self.name))?;
         for (style, step) in &self.steps {
             out.styled(*style, format!("  {step}"))?;

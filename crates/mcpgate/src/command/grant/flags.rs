@@ -5,41 +5,41 @@ use std::path::PathBuf;
 use clap::Args;
 use mcpgate_gate::HostRule;
 
-#[derive(Args)]
-pub(super) struct Flags {
+#[derive(Args, Default)]
+pub(crate) struct Flags {
     /// Let it read a file or a folder
     #[arg(long, value_name = "PATH")]
-    pub(super) read: Vec<PathBuf>,
+    pub(crate) read: Vec<PathBuf>,
     /// Let it read and write a file or a folder
     #[arg(long, value_name = "PATH")]
-    pub(super) write: Vec<PathBuf>,
+    pub(crate) write: Vec<PathBuf>,
     /// Let it connect to a local socket
     #[arg(long, value_name = "PATH")]
-    pub(super) socket: Vec<PathBuf>,
+    pub(crate) socket: Vec<PathBuf>,
     /// Let it connect to a host: HOST, HOST:PORT, *.HOST or localhost:PORT
     #[arg(long, value_name = "HOST[:PORT]")]
-    pub(super) net: Vec<HostRule>,
+    pub(crate) net: Vec<HostRule>,
     /// Let it connect to the named hosts alone, or to none
     #[arg(long)]
-    pub(super) only_net: bool,
+    pub(crate) only_net: bool,
     /// Serve its tools even when they change
     #[arg(long)]
-    pub(super) any_tools: bool,
+    pub(crate) any_tools: bool,
     /// Run it with all your rights
     #[arg(long)]
-    pub(super) unconfined: bool,
+    pub(crate) unconfined: bool,
     /// Take back what the other flags name
     #[arg(long)]
-    pub(super) remove: bool,
+    pub(crate) remove: bool,
 }
 
 impl Flags {
-    pub(super) fn names_something(&self) -> bool {
+    pub(crate) fn names_something(&self) -> bool {
         self.names_access() || self.any_tools || self.unconfined
     }
 
     /// Whether a flag is about what the server reaches while it is confined.
-    pub(super) fn names_access(&self) -> bool {
+    pub(crate) fn names_access(&self) -> bool {
         let paths = [&self.read, &self.write, &self.socket];
         self.only_net || !self.net.is_empty() || paths.iter().any(|paths| !paths.is_empty())
     }
