@@ -1,173 +1,113 @@
-// Servers and workspaces by project, and the review of each.
+// Servers and workspaces by project, the badge that counts their reviews, and the notice of a broken policy.
 
-import { api, button, byId, el, pill, setCount } from "./page.js";
+import { api, byId, el, setCount } from "./page.js";
+import { serverSubject, workspaceSubject } from "./server-review.js";
+import { SubjectRow } from "./server-row.js";
 
 /**
- * @typedef {{name: string, scope: string, state: string, detail: string, remedy: string | null, target: string, requiresApproval: boolean, awaitsReview: boolean, neutralFolder?: string | null}} Server
+ * @typedef {{state: string, detail: string, remedy: string | null}} ServerState
+ * @typedef {{read: string[], write: string[], socket: string[], net: string[], onlyNet: boolean}} Grants
+ * @typedef {{confined: string, grants: Grants, toolsPinned: boolean, lock: {package: string, version: string} | null}} Terms
+ * @typedef {ServerState & {
+ *   name: string, scope: string, file: string, target: string, transport: string | null,
+ *   requiresApproval: boolean, awaitsReview: boolean, approved: boolean, approvedStrictly: boolean,
+ *   neutralFolder: string | null, toolChanges: {digest: string} | null, failure: {cause: string} | null,
+ *   inGateways: ServerState[], terms?: Terms, summary?: string | null, locksPackage?: boolean,
+ * }} Server
  * @typedef {{state: string, detail: string, items: {file: string}[]}} Workspace
  * @typedef {{detail: string, remedy: string}} Problem
- * @typedef {{project: string | null, running: boolean, servers: Server[], workspace: Workspace, blockingConfig: Problem[], unreadableLayers: Problem[]}} Project
+ * @typedef {{
+ *   project: string | null, running: boolean, servers: Server[], workspace: Workspace,
+ *   blockingConfig: Problem[], unreadableLayers: Problem[], policyFault: string | null,
+ * }} Project
  */
 
+/** Outside the Servers view, reading every project's files takes at most this share of the time. */
+const BACKGROUND_SHARE = 0.05;
+
+/** @type {Map<string, SubjectRow>} */
+let rows = new Map();
 let drawn = "";
+let lastAsked = 0;
+let lastAnswered = 0;
+let nextBackgroundLoad = 0;
 
-/** @param {Workspace} workspace */
-const waits = ({ state }) => state === "pending-approval" || state === "approval-changed";
-
-/**
- * @param {Project} project
- * @param {Server} server
- */
-function serverRow({ project }, server) {
-  const identity = { project, name: server.name, scope: server.scope };
-  return row(server, { identity, routes: "", caution: "An approved server runs with your rights." });
+/** @param {Project} project */
+function subjectsOf(project) {
+  const workspace = workspaceSubject(project);
+  return [...project.servers.map((server) => serverSubject(project, server)), ...(workspace ? [workspace] : [])];
 }
 
 /**
- * The workspace, in the form of a server's row. One that is inert matters only to the user's own servers.
  * @param {Project} project
+ * @param {HTMLElement[]} rowElements
  */
-function workspaceRows({ project, workspace, servers }) {
-  const holdsBackServer = servers.some((server) => server.neutralFolder);
-  if (project === null || (workspace.state === "inert" && !holdsBackServer)) return [];
-  const files = new Set(workspace.items.map(({ file }) => file.replace(`${project}/`, "")));
-  const shown = {
-    name: "Workspace",
-    scope: "hooks and settings",
-    state: workspace.state,
-    detail: workspace.detail,
-    remedy: null,
-    target: [...files].join(", "),
-    requiresApproval: true,
-    awaitsReview: waits(workspace),
-  };
-  return [
-    row(shown, {
-      identity: { project },
-      routes: "workspace/",
-      caution: "What you approve here runs with your rights.",
-      offersApproval: holdsBackServer,
-    }),
+function projectCard(project, rowElements) {
+  const faults = [
+    ...project.blockingConfig.map(({ detail, remedy }) => `Every tool call is blocked: ${detail}; ${remedy}`),
+    ...project.unreadableLayers.map(({ detail, remedy }) => `${detail}; ${remedy}`),
   ];
+  if (faults.length + rowElements.length === 0) return [];
+  const title = el(
+    "div",
+    "row",
+    el("h2", "grow", project.project ?? "Your own servers"),
+    project.running && el("span", "pill good", "gateway running"),
+  );
+  const notices = faults.map((fault) => el("p", "notice small bad", fault));
+  return [el("article", "card stack", title, ...notices, ...rowElements)];
 }
 
-/**
- * @param {Server} server
- * @param {{identity: object, routes: string, caution: string, offersApproval?: boolean}} subject
- */
-function row(server, { identity, routes, caution, offersApproval }) {
-  const review = el("div", "stack");
-  /** @param {unknown} decision */
-  const decide = (decision) => () =>
-    api(`${routes}decide`, { ...identity, decision }).finally(() => {
-      show(false);
-      return loadServers();
+/** @param {Project[]} projects */
+function showPolicyFault(projects) {
+  const fault = projects.find((project) => project.policyFault)?.policyFault;
+  const notice = byId("policy-fault");
+  const text = `Every tool call is refused, because the policy cannot be used: ${fault}\nMend that file, and check it with \`mcpgate doctor\`.`;
+  notice.hidden = !fault;
+  if (fault && notice.textContent !== text) notice.replaceChildren(el("span", "", text));
+}
+
+/** @param {Project[]} projects */
+function draw(projects) {
+  const focused = document.activeElement;
+  const earlierRows = rows;
+  rows = new Map();
+  let reviews = 0;
+  const cards = projects.flatMap((project) => {
+    const elements = subjectsOf(project).map((subject) => {
+      const identity = JSON.stringify(subject.identity);
+      // One file can give a name a row for each of two clients.
+      const key = rows.has(identity) ? `${identity}${rows.size}` : identity;
+      const row = earlierRows.get(key) ?? new SubjectRow(loadServers);
+      rows.set(key, row);
+      row.update(subject);
+      if (subject.waits) reviews += 1;
+      return row.element;
     });
-  /** @param {boolean} open */
-  const show = (open) => {
-    [review.hidden, toggle.ariaExpanded] = [!open, `${open}`];
-    toggle.textContent = open ? "Hide" : server.awaitsReview ? "Review" : "Details";
-    toggle.className = server.awaitsReview && !open ? "primary" : "";
-    review.replaceChildren();
-  };
-  const toggle = button("", async () => {
-    show(review.hidden === true);
-    if (review.hidden) return;
-    /** @type {{lines: {tone: string, text: string}[], review: string | null}} */
-    const preview = await (await api(`${routes}preview`, identity)).json();
-    const canApprove =
-      preview.review && (server.awaitsReview || server.state === "rejected" || offersApproval);
-    review.replaceChildren(
-      el("pre", "", ...preview.lines.map(({ tone, text }) => el("span", tone, `${text}\n`))),
-    );
-    if (!server.requiresApproval) return;
-    review.append(
-      el(
-        "div",
-        "row",
-        el("span", "grow small dim", caution),
-        !["pending-approval", "inert"].includes(server.state) && button("Reset", decide("reset")),
-        server.state !== "rejected" && button("Reject", decide("reject")),
-        canApprove && button("Approve", decide({ approve: preview.review }), "primary"),
-      ),
-    );
+    return projectCard(project, elements);
   });
-  show(false);
-  const advice = server.remedy && !server.requiresApproval ? `; ${server.remedy}` : "";
-  const element = el(
-    "div",
-    "server stack",
-    el(
-      "div",
-      "row",
-      el(
-        "div",
-        "grow",
-        el(
-          "div",
-          "row",
-          el("strong", "", server.name),
-          pill(server.state),
-          el("span", "small dim", server.scope),
-        ),
-        el(
-          "p",
-          "",
-          el("code", "dim", server.target.length > 160 ? `${server.target.slice(0, 160)}…` : server.target),
-        ),
-        server.detail !== "ready" && el("p", "small", server.detail + advice),
-      ),
-      toggle,
-    ),
-    review,
-  );
-  element.dataset.key = JSON.stringify([identity, server, offersApproval]);
-  return element;
+  byId("servers-list").replaceChildren(...cards);
+  if (focused instanceof HTMLElement && focused !== document.activeElement) focused.focus({ preventScroll: true });
+  setCount("servers", reviews);
+  showPolicyFault(projects);
 }
 
 export async function loadServers() {
-  const text = await (await api("servers")).text();
-  if (text === drawn) return;
-  drawn = text;
-  /** @type {Project[]} */
-  const projects = JSON.parse(text);
-  // A row that has not changed stays, with its open preview.
-  const kept = new Map(
-    [...document.querySelectorAll("[data-key]")].map((old) => [old.getAttribute("data-key"), old]),
-  );
-  const focused = document.activeElement;
-  const cards = projects.map((project) => {
-    const blocked = project.blockingConfig.map(
-      ({ detail, remedy }) => `Every tool call is blocked: ${detail}; ${remedy}`,
-    );
-    const faults = [
-      ...blocked,
-      ...project.unreadableLayers.map(({ detail, remedy }) => `${detail}; ${remedy}`),
-    ];
-    const rows = [
-      ...project.servers.map((server) => serverRow(project, server)),
-      ...workspaceRows(project),
-    ].map((fresh) => kept.get(fresh.dataset.key ?? "") ?? fresh);
-    const title = el(
-      "div",
-      "row",
-      el("h2", "grow", project.project ?? "Your own servers"),
-      project.running && el("span", "pill good", "gateway running"),
-    );
-    return (
-      faults.length + rows.length > 0 &&
-      el(
-        "article",
-        "card stack",
-        title,
-        ...faults.map((fault) => el("p", "notice small bad", fault)),
-        ...rows,
-      )
-    );
-  });
-  byId("servers-list").replaceChildren(...cards.filter((card) => card !== false));
-  if (focused instanceof HTMLElement) focused.focus({ preventScroll: true });
-  const servers = projects.flatMap((project) => project.servers).filter((server) => server.awaitsReview);
-  const workspaces = projects.filter((project) => waits(project.workspace));
-  setCount("servers", servers.length + workspaces.length);
+  const serial = ++lastAsked;
+  const start = performance.now();
+  try {
+    const text = await (await api("servers")).text();
+    if (serial < lastAnswered || text === drawn) return;
+    drawn = text;
+    draw(JSON.parse(text));
+  } finally {
+    lastAnswered = Math.max(lastAnswered, serial);
+    nextBackgroundLoad = start + (performance.now() - start) / BACKGROUND_SHARE;
+  }
+}
+
+/** Keeps the list, the badge and the policy's notice up to date, in whichever view. */
+export async function refreshServers() {
+  const isDue = document.body.dataset.view === "servers" || performance.now() >= nextBackgroundLoad;
+  if (isDue && lastAnswered === lastAsked) await loadServers();
 }

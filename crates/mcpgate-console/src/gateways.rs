@@ -108,8 +108,7 @@ impl Gateways {
         let apps: Vec<_> = self.apps.apps().collect();
         let projects: BTreeSet<_> = self.apps.projects().collect();
         let fault = self.approver_error.as_ref().map(ToString::to_string);
-        let overview =
-            json!({"waiting": waiting, "apps": apps, "projects": projects, "fault": fault});
+        let overview = json!({"waiting": waiting, "apps": apps, "projects": projects, "serverStates": self.apps.server_states(), "fault": fault});
         if overview != *self.overview.borrow() {
             for page in self.pages.values() {
                 _ = page.send(format!("{overview}\n"));

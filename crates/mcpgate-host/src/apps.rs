@@ -4,8 +4,10 @@
 mod directory;
 mod instance;
 mod live;
+mod server_states;
 mod wire;
 
 pub use directory::AppDirectory;
 pub(crate) use live::LiveApps;
+pub use server_states::{ServerState, ServerStates};
 pub use wire::{AppCommand, AppInfo, AppMethod, AppReply, MAX_APPS};

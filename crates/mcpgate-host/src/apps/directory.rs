@@ -4,6 +4,7 @@ use std::{collections::VecDeque, io};
 
 use mcpgate_gate::Context;
 
+use super::ServerStates;
 use super::wire::{AppCommand, AppEvent, AppInfo, AppReply, MAX_APPS, socket_folder};
 use crate::sockets::{Peer, Received, SocketListener};
 
@@ -17,6 +18,7 @@ pub struct AppDirectory {
     listener: SocketListener<AppEvent>,
     apps: VecDeque<ListedApp>,
     projects: Vec<(Peer, String)>,
+    server_states: Vec<(Peer, ServerStates)>,
 }
 
 impl AppDirectory {
@@ -26,12 +28,18 @@ impl AppDirectory {
             listener: SocketListener::open(&socket_folder(context), "console", None)?,
             apps: VecDeque::new(),
             projects: Vec::new(),
+            server_states: Vec::new(),
         })
     }
 
     /// The live Apps, oldest first.
     pub fn apps(&self) -> impl Iterator<Item = &AppInfo> {
         self.apps.iter().map(|app| &app.info)
+    }
+
+    /// What each gateway says of its servers.
+    pub fn server_states(&self) -> Vec<&ServerStates> {
+        self.server_states.iter().map(|(_, it)| it).collect()
     }
 
     /// The projects in which a gateway runs.
@@ -54,6 +62,7 @@ impl AppDirectory {
         let Received::Message(event) = received else {
             self.apps.retain(|app| app.gateway != gateway);
             self.projects.retain(|(from, _)| *from != gateway);
+            self.server_states.retain(|(from, _)| *from != gateway);
             return None;
         };
         match event {
@@ -62,6 +71,10 @@ impl AppDirectory {
                 project: Some(project),
             } => self.projects.push((gateway, project)),
             AppEvent::Hello { project: None } => {}
+            AppEvent::Servers(states) => {
+                self.server_states.retain(|(from, _)| *from != gateway);
+                self.server_states.push((gateway, states));
+            }
             AppEvent::Closed { id } => self.apps.retain(|app| app.info.id != id),
             AppEvent::Live(info) => self.add_or_update(gateway, info),
         }

@@ -8,6 +8,7 @@ use mcpgate_mcp::{Task, frame::MAX_FRAME_BYTES, json::Object};
 
 use super::{
     instance::{AppCallError, AppInstance, Ticket},
+    server_states::{ReportedConfiguration, ServerStates},
     wire::{AppCommand, AppEvent, AppInfo, AppMethod, AppReply, MAX_APPS, socket_folder},
 };
 use crate::{
@@ -28,6 +29,7 @@ pub(crate) struct LiveApps {
     /// Oldest first.
     apps: RefCell<VecDeque<Rc<AppInstance>>>,
     consoles: SocketConnections,
+    reported: ReportedConfiguration,
 }
 
 fn app_reply(method: AppMethod, reply: Result<String, RequestError>) -> AppReply {
@@ -57,6 +59,7 @@ impl LiveApps {
             pipeline,
             apps: RefCell::default(),
             consoles: SocketConnections::new(socket_folder(context), None),
+            reported: ReportedConfiguration::default(),
         })
     }
 
@@ -136,6 +139,11 @@ impl LiveApps {
                 Received::Closed => apps.cancel_requests_of(console),
             }
         });
+        let latest = self.pipeline.configuration.latest();
+        if self.reported.replace(&latest) || !new_consoles.is_empty() {
+            let states = ServerStates::of(&latest);
+            self.consoles.send_to_all(&AppEvent::Servers(states));
+        }
         for console in new_consoles {
             let project = self.pipeline.configuration.latest().project_name();
             self.consoles.send(&console, &AppEvent::Hello { project });

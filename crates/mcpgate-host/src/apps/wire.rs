@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use mcpgate_gate::Context;
 use serde::{Deserialize, Serialize};
 
+use super::server_states::ServerStates;
+
 /// The most Apps that are live at once.
 pub const MAX_APPS: usize = 64;
 
@@ -42,6 +44,8 @@ pub enum AppReply {
 pub(super) enum AppEvent {
     /// A gateway runs in this project.
     Hello { project: Option<String> },
+    /// The states of its servers, at first and after each change.
+    Servers(ServerStates),
     /// An App is new, or its suspension has changed.
     Live(AppInfo),
     /// An App was torn down.
