@@ -1,31 +1,170 @@
 //! The routes that read the audit log.
 
-use std::{collections::VecDeque, io, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet, VecDeque},
+    io,
+    path::Path,
+    sync::Arc,
+};
 
-use axum::{Json, extract::State, http::StatusCode};
-use mcpgate_host::audit::Tail;
+use axum::{
+    Json,
+    extract::State,
+    http::StatusCode,
+    response::{IntoResponse, Response},
+};
+use mcpgate_host::audit::{
+    Filter, Position, Search, SearchError, Tail, TimeError, log_file, parse_time,
+};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use tokio::task::{JoinError, spawn_blocking};
 
 use crate::site::Site;
 
 const LATEST_ENTRIES: usize = 500;
+/// A page of 100, and the first row of the next.
+const MAX_ROWS: usize = 101;
+const MAX_NAMES: usize = 200;
+
+/// Why one of these routes has no answer. The page shows the message.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum AuditError {
+    #[error("Since: {0}.")]
+    Since(TimeError),
+    #[error("Until: {0}.")]
+    Until(TimeError),
+    #[error(transparent)]
+    Search(#[from] SearchError),
+    #[error(transparent)]
+    Read(#[from] io::Error),
+    #[error(transparent)]
+    Thread(#[from] JoinError),
+}
+
+impl IntoResponse for AuditError {
+    fn into_response(self) -> Response {
+        (StatusCode::CONFLICT, self.to_string()).into_response()
+    }
+}
 
 /// The latest entries, newest first.
 pub(crate) async fn latest(
     State(site): State<Arc<Site>>,
-) -> Result<Json<VecDeque<Value>>, (StatusCode, String)> {
-    let read = move || -> io::Result<VecDeque<Value>> {
+) -> Result<Json<VecDeque<Value>>, AuditError> {
+    spawn_blocking(move || {
         let mut latest = VecDeque::new();
         Tail::recent(&site.context)?.read(|entry| {
             latest.push_front(entry);
             latest.truncate(LATEST_ENTRIES);
             Ok(())
         })?;
-        Ok(latest)
-    };
-    match tokio::task::spawn_blocking(read).await {
-        Ok(Ok(latest)) => Ok(Json(latest)),
-        Ok(Err(error)) => Err((StatusCode::CONFLICT, error.to_string())),
-        Err(error) => Err((StatusCode::CONFLICT, error.to_string())),
+        Ok(Json(latest))
+    })
+    .await?
+}
+
+/// The filter's fields as they were typed, and the part of the log to search.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Query {
+    server: Option<String>,
+    tool: Option<String>,
+    outcome: Option<String>,
+    source: Option<String>,
+    project: Option<String>,
+    since: Option<String>,
+    until: Option<String>,
+    from: Option<Position>,
+    after: Option<Position>,
+}
+
+/// A project that has been deleted is still found by the path that it had.
+fn canonical_project(typed: &str) -> String {
+    match Path::new(typed).canonicalize() {
+        Ok(path) => path.to_string_lossy().into_owned(),
+        Err(_) => typed.into(),
     }
+}
+
+impl Query {
+    fn filter(&self) -> Result<Filter, AuditError> {
+        let since = self.since.as_deref().map(parse_time).transpose();
+        let until = self.until.as_deref().map(parse_time).transpose();
+        Ok(Filter {
+            server: self.server.clone(),
+            tool: self.tool.clone(),
+            outcome: self.outcome.clone(),
+            source: self.source.clone(),
+            project: self.project.as_deref().map(canonical_project),
+            since: since.map_err(AuditError::Since)?,
+            until: until.map_err(AuditError::Until)?,
+        })
+    }
+}
+
+#[derive(Serialize)]
+struct Row {
+    position: Option<Position>,
+    entry: Value,
+}
+
+#[derive(Default, Serialize)]
+pub(crate) struct Found {
+    /// Newest first.
+    rows: Vec<Row>,
+    /// The newest entry that was looked at. The page asks only for what comes after it.
+    newest: Option<Position>,
+}
+
+pub(crate) async fn search(
+    State(site): State<Arc<Site>>,
+    Json(query): Json<Query>,
+) -> Result<Json<Found>, AuditError> {
+    spawn_blocking(move || {
+        let filter = query.filter()?;
+        let mut search = Search::open(&log_file(&site.context))?;
+        if let Some(position) = &query.from {
+            search = search.from(position)?;
+        }
+        if let Some(position) = &query.after {
+            search = search.after(position)?;
+        }
+        let mut found = Found::default();
+        while found.rows.len() < MAX_ROWS
+            && let Some(entry) = search.next_entry()?
+        {
+            if found.newest.is_none() {
+                found.newest = search.position();
+            }
+            if filter.selects(&entry) {
+                let position = search.position();
+                found.rows.push(Row { position, entry });
+            }
+        }
+        Ok(Json(found))
+    })
+    .await?
+}
+
+type NamesByField = BTreeMap<&'static str, BTreeSet<String>>;
+
+/// The names that each field has held most lately, for the page to suggest.
+pub(crate) async fn names(State(site): State<Arc<Site>>) -> Result<Json<NamesByField>, AuditError> {
+    spawn_blocking(move || {
+        let fields = ["server", "tool", "outcome", "source", "project"];
+        let mut by_field = NamesByField::from(fields.map(|field| (field, BTreeSet::new())));
+        let mut search = Search::open(&log_file(&site.context))?;
+        while let Some(entry) = search.next_entry()? {
+            for (field, names) in &mut by_field {
+                if names.len() < MAX_NAMES
+                    && let Some(name) = entry[*field].as_str()
+                {
+                    names.insert(name.into());
+                }
+            }
+        }
+        Ok(Json(by_field))
+    })
+    .await?
 }

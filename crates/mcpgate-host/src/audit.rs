@@ -2,10 +2,16 @@
 
 mod call;
 mod file;
+mod filter;
 mod read;
+mod search;
+mod time;
 mod write;
 
 pub(crate) use call::{CallEntry, Logged};
 pub use file::log_file;
+pub use filter::Filter;
 pub use read::Tail;
+pub use search::{Position, Search, SearchError};
+pub use time::{TimeError, parse_time};
 pub(crate) use write::{AuditLog, GateDecision, record_decision, record_decisions};

@@ -4,7 +4,7 @@ use std::{
     collections::VecDeque,
     fs::File,
     io::{self, BufRead, BufReader, Seek, SeekFrom},
-    path::PathBuf,
+    path::{Path, PathBuf},
 };
 
 use mcpgate_gate::Context;
@@ -14,6 +14,17 @@ use serde_json::Value;
 use super::file::{KEPT, log_file, rotated};
 
 const RECENT_BYTES: u64 = 512 * 1024;
+
+pub(super) fn open_if_present(path: &Path) -> io::Result<Option<File>> {
+    match mcpgate_os::open_regular(path) {
+        Ok(file) => Ok(Some(file)),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        Err(error) => {
+            let text = format!("cannot read {}: {error}", path.display());
+            Err(io::Error::new(error.kind(), text))
+        }
+    }
+}
 
 struct OpenFile {
     reader: BufReader<File>,
@@ -67,17 +78,11 @@ impl Tail {
     }
 
     fn open(&mut self, age: u32) -> io::Result<()> {
-        let path = rotated(&self.path, age);
-        match mcpgate_os::open_regular(&path) {
-            Ok(file) => self.files.push_back(OpenFile {
+        if let Some(file) = open_if_present(&rotated(&self.path, age))? {
+            self.files.push_back(OpenFile {
                 reader: BufReader::new(file),
                 unfinished_line: Vec::new(),
-            }),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-            Err(error) => {
-                let text = format!("cannot read {}: {error}", path.display());
-                return Err(io::Error::new(error.kind(), text));
-            }
+            });
         }
         Ok(())
     }

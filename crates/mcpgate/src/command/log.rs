@@ -1,13 +1,12 @@
 //! `mcpgate log`
 
-mod since;
 mod text;
 
 use std::{collections::VecDeque, io, time::Duration};
 
 use clap::Args;
 use jiff::Timestamp;
-use mcpgate_host::audit::Tail;
+use mcpgate_host::audit::{Filter, Tail, parse_time};
 use serde_json::Value;
 
 use crate::{error::CommandResult, options::SharedOptions, output};
@@ -29,8 +28,11 @@ pub(crate) struct Log {
     #[arg(long)]
     source: Option<String>,
     /// Only since then: a span such as 2h, 7d or 1w, or a local date with or without a time
-    #[arg(long, value_name = "WHEN", value_parser = since::parse)]
+    #[arg(long, value_name = "WHEN", value_parser = parse_time)]
     since: Option<Timestamp>,
+    /// Only before then, in the forms that --since takes
+    #[arg(long, value_name = "WHEN", value_parser = parse_time)]
+    until: Option<Timestamp>,
     /// Only the last N entries
     #[arg(long, short = 'n', value_name = "N")]
     last: Option<usize>,
@@ -54,12 +56,21 @@ impl Log {
             Some(path) => Some(path.canonicalize()?.to_string_lossy().into_owned()),
             None => None,
         };
+        let filter = Filter {
+            server: self.server,
+            tool: self.tool,
+            outcome: self.outcome,
+            source: self.source,
+            project,
+            since: self.since,
+            until: self.until,
+        };
         let mut tail = Tail::all(&context)?;
         let mut limit = self.last;
         loop {
             let mut latest = VecDeque::new();
             tail.read(|entry| {
-                if !self.selects(&entry, project.as_deref()) {
+                if !filter.selects(&entry) {
                     return Ok(());
                 }
                 let Some(limit) = limit else {
@@ -81,26 +92,5 @@ impl Log {
             limit = None;
             std::thread::sleep(FOLLOW_INTERVAL);
         }
-    }
-
-    fn selects(&self, entry: &Value, project: Option<&str>) -> bool {
-        if let Some(since) = self.since {
-            let time = entry["time"]
-                .as_str()
-                .and_then(|time| time.parse::<Timestamp>().ok());
-            if time.is_none_or(|time| time < since) {
-                return false;
-            }
-        }
-        let filters = [
-            ("server", self.server.as_deref()),
-            ("tool", self.tool.as_deref()),
-            ("outcome", self.outcome.as_deref()),
-            ("source", self.source.as_deref()),
-            ("project", project),
-        ];
-        filters
-            .into_iter()
-            .all(|(key, wanted)| wanted.is_none_or(|wanted| entry[key] == wanted))
     }
 }

@@ -1,24 +1,28 @@
-//! The value of `--since`.
+//! A time as people write it, for either end of a filter.
 
 use jiff::{Span, Timestamp, ZonedDateTime, civil::DateTime};
 
+/// Why a text is not a time.
 #[derive(Debug, thiserror::Error)]
-pub(super) enum SinceError {
+pub enum TimeError {
+    /// It has none of the forms.
     #[error(
         "give a span such as 90m, 7d or 1w2d, a date such as 2026-01-05, \
          or a date and time such as '2026-01-05 09:30'"
     )]
     NotATime,
+    /// No clock reaches it.
     #[error("that is too far from now")]
     OutOfRange,
 }
 
-pub(super) fn parse(text: &str) -> Result<Timestamp, SinceError> {
+/// Reads a span before now, a date, or a date and time.
+pub fn parse_time(text: &str) -> Result<Timestamp, TimeError> {
     parse_at(text.trim(), &ZonedDateTime::now())
 }
 
 /// A date or time with no offset is in the zone of `now`, and a day is one of its calendar.
-fn parse_at(text: &str, now: &ZonedDateTime) -> Result<Timestamp, SinceError> {
+fn parse_at(text: &str, now: &ZonedDateTime) -> Result<Timestamp, TimeError> {
     if let Ok(time) = text.parse() {
         return Ok(time);
     }
@@ -31,11 +35,11 @@ fn parse_at(text: &str, now: &ZonedDateTime) -> Result<Timestamp, SinceError> {
     } else if let Ok(span) = text.parse::<Span>() {
         now.checked_sub(span.abs())
     } else {
-        return Err(SinceError::NotATime);
+        return Err(TimeError::NotATime);
     };
     match time {
         Ok(time) => Ok(time.timestamp()),
-        Err(_) => Err(SinceError::OutOfRange),
+        Err(_) => Err(TimeError::OutOfRange),
     }
 }
 
@@ -46,7 +50,7 @@ mod tests {
     use super::*;
 
     /// Noon on the day after New York's clocks went forward.
-    fn since(text: &str) -> Result<Timestamp, SinceError> {
+    fn since(text: &str) -> Result<Timestamp, TimeError> {
         let zone = TimeZone::posix("EST5EDT,M3.2.0,M11.1.0").unwrap();
         let now: Timestamp = "2026-03-09T16:00:00Z".parse().unwrap();
         parse_at(text, &now.to_zoned_datetime(zone))
@@ -78,8 +82,8 @@ mod tests {
     #[test]
     fn anything_else_is_an_error() {
         for text in ["", "7", "7x", "soon", "2026-02-30", "05/01/2026", "09:3"] {
-            assert!(matches!(since(text), Err(SinceError::NotATime)), "{text}");
+            assert!(matches!(since(text), Err(TimeError::NotATime)), "{text}");
         }
-        assert!(matches!(since("19000y"), Err(SinceError::OutOfRange)));
+        assert!(matches!(since("19000y"), Err(TimeError::OutOfRange)));
     }
 }
