@@ -155,11 +155,16 @@ test("a wrong secret, Host or Origin is refused on every route that has data", a
       });
       sent.end(method === "POST" ? '"nonsense"' : undefined);
     });
-  const gets = ["events/p", "servers", "audit"].map((route) => ["GET", route]);
-  const posts = ["reply", "preview", "decide", "apps/request", "apps/cancel", "apps/x/order"].map((route) => [
-    "POST",
-    route,
-  ]);
+  const gets = ["events/p", "servers", "audit", "audit/names", "signed-in"].map((route) => ["GET", route]);
+  const posts = [
+    "reply",
+    "preview",
+    "decide",
+    "audit/search",
+    "apps/request",
+    "apps/cancel",
+    "apps/x/order",
+  ].map((route) => ["POST", route]);
   for (const [method, route] of [...gets, ...posts]) {
     const cookie = { "x-mcpgate-secret": "", cookie: `x-mcpgate-secret=${url.hash.slice(1)}` };
     const tries = [

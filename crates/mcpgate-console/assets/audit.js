@@ -56,7 +56,8 @@ function tableRow({ entry }) {
 /** @param {Row[]} rows */
 function summary(rows) {
   if (!rows.length) return "";
-  if (!starts.length && rows.length <= PAGE_ROWS) return rows.length === 1 ? "1 entry" : `${rows.length} entries`;
+  if (!starts.length && rows.length <= PAGE_ROWS)
+    return rows.length === 1 ? "1 entry" : `${rows.length} entries`;
   const skipped = Math.max(starts.length - 1, 0) * PAGE_ROWS;
   const range = `Entries ${skipped + 1} to ${skipped + Math.min(rows.length, PAGE_ROWS)}`;
   return starts.length ? `${range}. New ones are under Newest.` : range;
@@ -70,7 +71,9 @@ function draw(error) {
   byId("audit-list").replaceChildren(...(rows.length ? [el("table", "", el("thead", "", head), body)] : []));
   byId("audit-summary").textContent = summary(rows);
   byId("audit-error").hidden = !error;
-  byId("audit-error").textContent = error instanceof Error ? plain(error.message) : "";
+  const message = error instanceof Error ? plain(error.message) : "";
+  // A screen reader would read the alert out again at each try.
+  if (byId("audit-error").textContent !== message) byId("audit-error").textContent = message;
   const isFiltered = Object.keys(filter).length > 0;
   byId("audit-empty").hidden = !shown || rows.length > 0 || isFiltered;
   byId("audit-unmatched").hidden = !shown || rows.length > 0 || !isFiltered;

@@ -2,12 +2,23 @@
 
 import { showApps } from "./apps.js";
 import { loadAudit } from "./audit.js";
-import { api, byId, Refused, report, stream } from "./page.js";
+import { api, byId, clearErrors, Refused, report, stream } from "./page.js";
 import { loadServers } from "./servers.js";
+import { signIn } from "./sign-in.js";
 import { showWaiting } from "./waiting.js";
+
+const STOPPED =
+  "The console has stopped, so nothing can be answered here. " +
+  "Run `mcpgate console` if it is not running yet, and open the new URL that it prints.";
+const RESTARTED =
+  "The console was started again, and has a new secret. Open the new URL that `mcpgate console` printed.";
+
+/** The console knows this page, but has no room for it. */
+class TurnedAway extends Refused {}
 
 const tabs = [...document.querySelectorAll("nav button")].map((tab) => /** @type {HTMLElement} */ (tab));
 let isLive = false;
+let hasStopped = false;
 let projects = "";
 
 function refresh() {
@@ -29,25 +40,20 @@ function setLive(live) {
   const isNews = live && !isLive;
   isLive = live;
   document.body.dataset.live = `${live}`;
-  if (isNews) refresh();
+  if (isNews) {
+    clearErrors(document);
+    refresh();
+  }
   Object.assign(byId("status"), {
     textContent: live ? "● Connected" : "● Not connected",
     className: live ? "good" : "bad",
   });
 }
 
-async function signIn() {
-  const given = location.hash.slice(1);
-  if (!given) return;
-  history.replaceState(null, "", "/");
-  sessionStorage.setItem("secret", given.replace(/^once-/, ""));
-  if (given.startsWith("once-")) sessionStorage.setItem("secret", await (await api("enter", {})).text());
-}
-
 /** @param {string} line */
 function hear(line) {
   const { serial, ...message } = JSON.parse(line);
-  if (message.turnedAway) throw new Refused(message.turnedAway);
+  if (message.turnedAway) throw new TurnedAway(message.turnedAway);
   if (serial) {
     stream.open.get(serial)?.(message);
     stream.open.delete(serial);
@@ -92,7 +98,8 @@ addEventListener("keydown", (event) => {
     tab.focus();
   }
 });
-addEventListener("hashchange", () => location.reload());
+// A tab that works is not loaded again for a link, since that would start its Apps over.
+addEventListener("hashchange", () => (isLive ? signIn().catch(report) : location.reload()));
 choose(tabs.find((tab) => tab.dataset.view === sessionStorage.getItem("view")) ?? tabs[0]);
 setInterval(refresh, 2000);
 
@@ -104,9 +111,10 @@ for (;;) {
   showWaiting([]);
   showApps([]);
   if (failure instanceof Refused) {
-    report(failure);
+    report(hasStopped && !(failure instanceof TurnedAway) ? RESTARTED : failure);
     break;
   }
-  report("The console has stopped, so nothing can be answered here. Start it again with `mcpgate console`.");
+  hasStopped = true;
+  report(STOPPED);
   await new Promise((resume) => setTimeout(resume, 2000));
 }

@@ -33,7 +33,7 @@ macro_rules! asset {
 }
 
 /// Each file's path, media type and text.
-const ASSETS: [(&str, &str, &str); 9] = [
+const ASSETS: &[(&str, &str, &str)] = &[
     (
         "/",
         "text/html; charset=utf-8",
@@ -42,10 +42,12 @@ const ASSETS: [(&str, &str, &str); 9] = [
     asset!("console.css", "text/css"),
     asset!("icon.svg", "image/svg+xml"),
     asset!("apps.js", "text/javascript"),
+    asset!("audit.css", "text/css"),
     asset!("audit.js", "text/javascript"),
     asset!("main.js", "text/javascript"),
     asset!("page.js", "text/javascript"),
     asset!("servers.js", "text/javascript"),
+    asset!("sign-in.js", "text/javascript"),
     asset!("waiting.js", "text/javascript"),
 ];
 
@@ -67,7 +69,7 @@ pub(crate) fn routes(site: Arc<Site>) -> Router {
         .route("/api/apps/cancel", post(app_cancel))
         .route("/api/apps/{id}/order", post(app_action))
         .layer(from_fn_with_state(site.clone(), access::check_secret));
-    for (path, media_type, text) in ASSETS {
+    for &(path, media_type, text) in ASSETS {
         let asset = async move || ([(header::CONTENT_TYPE, media_type)], text);
         router = router.route(path, get(asset));
     }
