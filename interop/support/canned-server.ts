@@ -8,6 +8,7 @@ const {
   prompts = [],
   resources = [],
   resourceTemplates = [],
+  otherResults = {},
 } = JSON.parse(readFileSync(process.argv[2], "utf8"));
 const results: Record<string, object> = {
   initialize: {
@@ -19,6 +20,7 @@ const results: Record<string, object> = {
   "prompts/list": { prompts },
   "resources/list": { resources },
   "resources/templates/list": { resourceTemplates },
+  ...otherResults,
 };
 
 for await (const line of createInterface({ input: process.stdin })) {

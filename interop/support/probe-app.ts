@@ -24,7 +24,7 @@ for await (const line of createInterface({ input: process.stdin })) {
   const { id, method, params } = JSON.parse(line);
   if (method === "tools/call") appendFileSync(process.argv[2], `${JSON.stringify(params)}\n`);
   const csp = { connectDomains: ["https://api.example.test", process.argv[3], "http://localhost:*"] };
-  const text = params?.uri === "ui://huge" ? "x".repeat(2 ** 21 + 1) : HTML;
+  const text = params?.uri === "ui://huge" ? "x".repeat(2 ** 24 + 1) : HTML;
   const result = {
     initialize: {
       protocolVersion: "2025-06-18",

@@ -265,11 +265,11 @@ test("a denial ends the App's other waiting calls, and teardown clears its suspe
   assert.equal(text((await again).result), "ran for_app");
 });
 
-test("a page over 2 MiB is refused, and only the latest 64 Apps stay live", async (t) => {
+test("a page over 16 MiB is refused, and only the latest 64 Apps stay live", async (t) => {
   const { page, client } = await probe(t, "show_huge");
-  await page.getByText("larger than the limit of 2 MiB").waitFor();
+  await page.getByText("larger than the limit of 16 MiB").waitFor();
   for (let count = 0; count < 64; count++) await client.callTool({ name: "probe_show", arguments: {} });
-  await page.getByText("larger than the limit of 2 MiB").waitFor({ state: "detached" });
+  await page.getByText("larger than the limit of 16 MiB").waitFor({ state: "detached" });
   await eventually("64 are left", async () => (await page.locator("#apps-count").innerText()) === "64");
 });
 

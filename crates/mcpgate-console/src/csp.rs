@@ -4,7 +4,11 @@ use serde_json::Value;
 
 const MAX_DOMAINS: usize = 32;
 
-/// What an App may load and reach. It has no `'self'`, which would be loopback.
+/// What an App may load and reach.
+///
+/// It follows the reference host (`examples/basic-host` of `modelcontextprotocol/ext-apps`), less `'self'`,
+/// which would be loopback, and form posts. `eval`, `blob:` and `data:` give an App's own inline script
+/// nothing more to reach, since what they run inherits this policy.
 pub(crate) struct AppPolicy {
     /// The value of the `Content-Security-Policy` header.
     pub(crate) header: String,
@@ -62,10 +66,12 @@ impl AppPolicy {
         let resource = sources(&declared["resourceDomains"]);
         let frame = sources(&declared["frameDomains"]);
         let base = sources(&declared["baseUriDomains"]);
-        let resources = resource.join(" ");
+        let workers = format!("blob: {}", resource.join(" "));
+        let resources = format!("data: {workers}");
         let header = format!(
-            "default-src 'none'; script-src 'unsafe-inline' {resources}; style-src 'unsafe-inline' {resources}; \
-             img-src data: blob: {resources}; media-src data: blob: {resources}; font-src data: {resources}; \
+            "default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval' {resources}; \
+             style-src 'unsafe-inline' {resources}; img-src {resources}; media-src {resources}; \
+             font-src {resources}; worker-src {workers}; \
              connect-src {}; frame-src {}; base-uri {}; object-src 'none'; form-action 'none'",
             list_or_none(&connect),
             list_or_none(&frame),

@@ -20,10 +20,13 @@ use serde_json::{Value, value::RawValue};
 
 use crate::{csp::AppPolicy, origin::local_origin};
 
-const MAX_HTML_BYTES: usize = 2 * 1024 * 1024;
+const MAX_HTML_BYTES: usize = 16 * 1024 * 1024;
 const FRAME: &str = concat!(
-    "<!doctype html><meta charset=utf-8><style>html,body,iframe{margin:0;border:0;width:100%;height:100%;display:block}</style>",
-    "<body><script type=module>",
+    "<!doctype html><meta charset=utf-8><style>html,body,iframe{margin:0;border:0;width:100%;height:100%;display:block}",
+    "p{margin:0;padding:1em;font:14px system-ui;color-scheme:light dark;color:CanvasText;background:Canvas}</style>",
+    "<template><script>",
+    include_str!("../assets/sandbox-links.js"),
+    "</script></template><body><script type=module>",
     include_str!("../assets/sandbox.js"),
     "</script>",
 );
@@ -70,7 +73,7 @@ pub(crate) enum PageError {
     WrongType,
     #[error("Its resource has no HTML.")]
     NoHtml,
-    #[error("Its page is larger than the limit of 2 MiB.")]
+    #[error("Its page is larger than the limit of 16 MiB.")]
     TooLarge,
 }
 
