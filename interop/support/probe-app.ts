@@ -1,7 +1,8 @@
 // A server with a test App, which lets a test send any request from inside it.
 // Usage: `probe-app.ts FILE ORIGIN`. FILE gets a line for each call, and the App declares ORIGIN.
+// A call with `hang` gets no result, and one with `size` a long one. While FILE.broken exists, no page can be read.
 
-import { appendFileSync } from "node:fs";
+import { appendFileSync, existsSync } from "node:fs";
 import { createInterface } from "node:readline";
 
 const HTML = `<!doctype html><h1>Probe</h1><script>
@@ -12,6 +13,7 @@ const HTML = `<!doctype html><h1>Probe</h1><script>
     parent.postMessage({ jsonrpc: "2.0", id: open.size, method, params }, "*");
   });
   addEventListener("message", ({ data }) => (data.method ? heard.push(data) : open.get(data.id)(data)));
+  addEventListener("message", ({ data }) => data.params?.arguments?.startUp && request("tools/call", { name: "for_app" }));
   request("ui/initialize", { protocolVersion: "2026-01-26", appInfo: { name: "probe", version: "1" }, appCapabilities: {} }).then((reply) => {
     window.welcome = { ...reply.result, heardEarly: heard.length };
     parent.postMessage({ jsonrpc: "2.0", method: "ui/notifications/initialized" }, "*");
@@ -39,12 +41,18 @@ for await (const line of createInterface({ input: process.stdin })) {
         tool("for_model", { visibility: ["model"] }),
       ],
     },
-    "tools/call": { content: [{ type: "text", text: `ran ${params?.name}` }] },
+    "tools/call": {
+      content: [{ type: "text", text: `ran ${params?.name}`.padEnd(params?.arguments?.size) }],
+    },
     "resources/read": {
       contents: [{ uri: params?.uri, mimeType: "text/html;profile=mcp-app", text, _meta: { ui: { csp } } }],
     },
   }[method as string];
-  if (id !== undefined)
+  if (method === "resources/read" && existsSync(`${process.argv[2]}.broken`))
+    console.log(
+      JSON.stringify({ jsonrpc: "2.0", id, error: { code: -32603, message: "The disk is away." } }),
+    );
+  else if (id !== undefined && !params?.arguments?.hang)
     console.log(
       JSON.stringify({
         jsonrpc: "2.0",

@@ -1,29 +1,14 @@
 // MCP Apps in the console, in headless Chromium.
 
 import assert from "node:assert/strict";
-import { once } from "node:events";
-import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
-import { join } from "node:path";
-import { after, type TestContext, test } from "node:test";
-import type { Frame } from "playwright-core";
-import { answer, appFrame, launchBrowser, openConsole, screenshot, view } from "../support/console.ts";
+import { after, test } from "node:test";
+import { ask, type Probe, probe, ready, showApp } from "../support/apps.ts";
+import { answer, appFrame, launchBrowser, screenshot } from "../support/console.ts";
 import { refusal, text } from "../support/sdk.ts";
-import { bin, eventually, GLOBAL, INTEROP, World } from "../support/world.ts";
+import { bin, eventually, GLOBAL, World } from "../support/world.ts";
 
 const browser = await launchBrowser();
 after(() => browser.close());
-
-/** Has the model call `tool` on the server `s`. The `allow` rule covers every tool, and must not cover an App. */
-async function showApp(world: World, servers: object, tool: string) {
-  world.write(GLOBAL, { mcpServers: servers });
-  world.policy('mode = "auto_approve"\nallow = [{ tool = "*" }]');
-  const opened = await openConsole(world, browser);
-  await view(opened.page, "Apps");
-  const name = `${Object.keys(servers)[0]}_${tool}`;
-  const result = await opened.client.callTool({ name, arguments: tool === "show" ? { from: "model" } : {} });
-  return { ...opened, result };
-}
 
 const appCalls = async (world: World) =>
   (await world.ok("log", "--json", "--source", "mcp-app"))
@@ -33,7 +18,7 @@ const appCalls = async (world: World) =>
 
 test("the basic App renders with its tool's result, and its own call asks each time", async (t) => {
   const servers = { clock: { command: bin("mcp-server-basic-vanillajs"), args: ["--stdio"] } };
-  const { page, result } = await showApp(new World(t), servers, "get_time");
+  const { page, result } = await showApp(new World(t), browser, servers, "get_time");
   const app = await appFrame(page);
   const shown = () => app.locator("#server-time").innerText();
   await app.getByText(text(result)).waitFor();
@@ -49,7 +34,7 @@ test("the basic App renders with its tool's result, and its own call asks each t
 test("an App outlives a broken layer, and its calls work again once that is mended", async (t) => {
   const world = new World(t);
   const servers = { clock: { command: bin("mcp-server-basic-vanillajs"), args: ["--stdio"] } };
-  const { page, client, result } = await showApp(world, servers, "get_time");
+  const { page, client, result } = await showApp(world, browser, servers, "get_time");
   const app = await appFrame(page);
   await app.getByText(text(result)).waitFor();
   world.write(GLOBAL, "{ broken");
@@ -65,6 +50,7 @@ test("denying the polling App opens no further dialog until Retry, which approve
   const world = new World(t);
   const { page } = await showApp(
     world,
+    browser,
     { monitor: { command: bin("mcp-system-monitor-server"), args: ["--stdio"] } },
     "get_system_info",
   );
@@ -88,41 +74,12 @@ test("denying the polling App opens no further dialog until Retry, which approve
   await page.locator(".request").first().waitFor();
   assert.equal((await appCalls(world)).filter((call) => call.outcome === "allowed").length, 1);
   await world.ok("disable", "monitor");
-  await page.getByText("No Apps").waitFor();
+  await page.getByText("Its server, monitor, was disabled").waitFor();
   await page.getByText("Nothing waits").waitFor();
 });
 
-// biome-ignore lint/suspicious/noExplicitAny: the probe's own globals, inside its frame
-type Probe = any;
-
-const ask = (app: Frame, method: string, params: object): Promise<Probe> =>
-  app.evaluate(([name, given]) => (window as Probe).request(name, given), [method, params] as const);
-
-async function probe(t: TestContext, tool = "show") {
-  const [world, reached] = [new World(t), [] as unknown[]];
-  const mock = createServer((request, response) => response.end(`${reached.push(request.url)}`));
-  await once(mock.listen(0, "127.0.0.1"), "listening");
-  world.defer(() => mock.close().closeAllConnections());
-  const elsewhere = `http://127.0.0.1:${(mock.address() as AddressInfo).port}`;
-  const server = (name: string) => ({
-    command: "node",
-    args: [join(INTEROP, "support/probe-app.ts"), world.path(`../${name}`), elsewhere],
-  });
-  return {
-    world,
-    reached,
-    elsewhere,
-    ...(await showApp(world, { probe: server("probe"), other: server("other") }, tool)),
-  };
-}
-
-async function ready(app: Frame): Promise<Frame> {
-  await app.waitForFunction(() => (window as Probe).heard?.length >= 2);
-  return app;
-}
-
 test("the lifecycle runs in order, and only what works is advertised", async (t) => {
-  const { page, reached, elsewhere } = await probe(t);
+  const { page, reached, elsewhere } = await probe(t, browser);
   const app = await ready(await appFrame(page));
   const { welcome, heard } = await app.evaluate(() => ({
     welcome: (window as Probe).welcome,
@@ -155,7 +112,7 @@ test("the lifecycle runs in order, and only what works is advertised", async (t)
 });
 
 test("an App cannot read the console, reach an undeclared origin, or answer its own request", async (t) => {
-  const { world, page, url, reached, elsewhere } = await probe(t);
+  const { world, page, url, reached, elsewhere } = await probe(t, browser);
   const app = await ready(await appFrame(page));
   const policy = (await fetch(app.parentFrame()?.url() ?? "")).headers.get("content-security-policy") ?? "";
   assert.match(policy, /connect-src https:\/\/api\.example\.test;.*form-action 'none'/);
@@ -211,7 +168,7 @@ test("an App cannot read the console, reach an undeclared origin, or answer its 
 });
 
 test("an App reaches only the app-visible tools of its own server, whatever identity it sends", async (t) => {
-  const { world, page } = await probe(t);
+  const { world, page } = await probe(t, browser);
   const app = await ready(await appFrame(page));
   const watcher = world.start(process.env.MCPGATE ?? "", ["watch", "--json"]);
   let events = "";
@@ -246,7 +203,7 @@ test("an App reaches only the app-visible tools of its own server, whatever iden
 });
 
 test("a denial ends the App's other waiting calls, and teardown clears its suspension", async (t) => {
-  const { page, client } = await probe(t);
+  const { page, client } = await probe(t, browser);
   const app = await ready(await appFrame(page));
   // More than the connections that a browser opens to one origin.
   const calls = Array.from({ length: 8 }, () => ask(app, "tools/call", { name: "for_app" }));
@@ -266,7 +223,7 @@ test("a denial ends the App's other waiting calls, and teardown clears its suspe
 });
 
 test("a page over 16 MiB is refused, and only the latest 64 Apps stay live", async (t) => {
-  const { page, client } = await probe(t, "show_huge");
+  const { page, client } = await probe(t, browser, "show_huge");
   await page.getByText("larger than the limit of 16 MiB").waitFor();
   for (let count = 0; count < 64; count++) await client.callTool({ name: "probe_show", arguments: {} });
   await page.getByText("larger than the limit of 16 MiB").waitFor({ state: "detached" });
@@ -274,7 +231,7 @@ test("a page over 16 MiB is refused, and only the latest 64 Apps stay live", asy
 });
 
 test("a call that the App cancels, or whose page is reloaded, is withdrawn", async (t) => {
-  const { page } = await probe(t);
+  const { page } = await probe(t, browser);
   const cancel = { jsonrpc: "2.0", method: "notifications/cancelled", params: { requestId: 2 } };
   const app = await ready(await appFrame(page));
   for (const withdraw of [

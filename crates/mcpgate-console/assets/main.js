@@ -1,6 +1,6 @@
 // Signs in, switches views, and feeds them from the console's stream.
 
-import { showApps } from "./apps.js";
+import { pauseApps, showApps } from "./apps.js";
 import { loadAudit } from "./audit.js";
 import { api, byId, clearErrors, Refused, report, stream } from "./page.js";
 import { loadServers } from "./servers.js";
@@ -64,7 +64,7 @@ function hear(line) {
   projects = `${message.projects}`;
   setLive(true);
   showWaiting(message.waiting);
-  showApps(message.apps);
+  showApps(message.apps, message.endedApps);
 }
 
 /** This page is a surface for as long as it reads the stream. */
@@ -109,7 +109,7 @@ for (;;) {
     .catch((error) => error);
   setLive(false);
   showWaiting([]);
-  showApps([]);
+  pauseApps();
   if (failure instanceof Refused) {
     report(hasStopped && !(failure instanceof TurnedAway) ? RESTARTED : failure);
     break;

@@ -146,7 +146,7 @@ export async function api(path, body, signal) {
   throw new (response.status === 401 ? Refused : Error)(await response.text());
 }
 
-/** @typedef {{result?: unknown, error?: {message: string}}} Reply */
+/** @typedef {{result?: unknown, error?: {message: string, data?: {reason?: string}}}} Reply */
 
 /** The name of this page's stream, and the requests whose replies will come on it. */
 export const stream = {
