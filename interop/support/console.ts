@@ -43,11 +43,15 @@ export async function openConsole(world: World, browser: Browser) {
 export const view = (page: Page, name: string): Promise<void> =>
   page.locator("nav").getByRole("button", { name }).click();
 
-/** Answers the request at the top, and waits for it to go. */
+/** Answers the request at the top, and waits for the gateway to say how it ended. */
 export async function answer(page: Page, label: "Allow" | "Deny"): Promise<void> {
   const card = await page.locator(".request").first().elementHandle();
-  await page.locator(".request").first().getByRole("button", { name: label }).click();
-  await card?.waitForElementState("hidden");
+  const button = page.locator(".request").first().getByRole("button", { name: label });
+  // No card moves once the pointer is on the list.
+  await button.hover();
+  await button.click();
+  await page.waitForFunction((card) => card?.ariaBusy !== "true", card);
+  await page.mouse.move(0, 0);
 }
 
 /** The inner frame of the App that is shown. */

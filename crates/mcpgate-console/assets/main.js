@@ -5,7 +5,7 @@ import { loadAudit } from "./audit.js";
 import { api, byId, clearErrors, Refused, report, stream } from "./page.js";
 import { loadServers } from "./servers.js";
 import { signIn } from "./sign-in.js";
-import { showWaiting } from "./waiting.js";
+import { pauseWaiting, showWaiting } from "./waiting.js";
 
 const STOPPED =
   "The console has stopped, so nothing can be answered here. " +
@@ -63,8 +63,8 @@ function hear(line) {
   if (!isLive || projects !== `${message.projects}`) loadServers().catch(report);
   projects = `${message.projects}`;
   setLive(true);
-  showWaiting(message.waiting);
   showApps(message.apps, message.endedApps);
+  showWaiting(message.waiting, message.ended);
 }
 
 /** This page is a surface for as long as it reads the stream. */
@@ -108,8 +108,8 @@ for (;;) {
     .then(follow)
     .catch((error) => error);
   setLive(false);
-  showWaiting([]);
   pauseApps();
+  pauseWaiting();
   if (failure instanceof Refused) {
     report(hasStopped && !(failure instanceof TurnedAway) ? RESTARTED : failure);
     break;

@@ -59,7 +59,7 @@ function showActionError(error, holders) {
  * A button that acts once: not again while its action runs, and not on the second click of a double click,
  * which may have begun on another button. What the action throws is shown beside it until the next press there.
  * @param {string} label
- * @param {() => unknown} action
+ * @param {(click: PointerEvent) => unknown} action
  * @param {string} className
  */
 export function button(label, action, className = "") {
@@ -75,7 +75,7 @@ export function button(label, action, className = "") {
     clearErrors(element.closest(".server, .card, section") ?? document);
     element.ariaBusy = "true";
     try {
-      await action();
+      await action(event);
     } catch (error) {
       showActionError(error, holders);
     } finally {
@@ -91,14 +91,16 @@ const timers = new WeakMap();
 /**
  * A button that has just appeared or moved takes no click for a moment, since that may have been meant for another.
  * @param {Iterable<HTMLElement>} buttons
+ * @param {number} milliseconds If it is infinite, they stay quiet until the next call.
  */
-export function quieten(buttons) {
+export function quieten(buttons, milliseconds = 600) {
   for (const each of buttons) {
     each.ariaDisabled = "true";
     clearTimeout(timers.get(each));
+    if (!Number.isFinite(milliseconds)) continue;
     timers.set(
       each,
-      window.setTimeout(() => each.setAttribute("aria-disabled", "false"), 600),
+      window.setTimeout(() => each.setAttribute("aria-disabled", "false"), milliseconds),
     );
   }
 }
@@ -125,6 +127,9 @@ export function setCount(view, count) {
 
 export class Refused extends Error {}
 
+/** What a request was about has ended. */
+export class Gone extends Error {}
+
 /**
  * A GET, or with a body a POST. The secret goes in a header, and never in a cookie.
  * @param {string} path
@@ -143,6 +148,7 @@ export async function api(path, body, signal) {
     signal,
   });
   if (response.ok) return response;
+  if (response.status === 410) throw new Gone(await response.text());
   throw new (response.status === 401 ? Refused : Error)(await response.text());
 }
 

@@ -1,110 +1,167 @@
-// The calls that wait for consent.
+// The list of what waits for an answer. Cards join at its end, and none leaves while the pointer is on the list.
 
-import { api, button, byId, el, plain, quieten, setCount } from "./page.js";
+import { button, byId, el, setCount } from "./page.js";
+import { cardKey, RequestCard } from "./request-card.js";
+import { WaitingCard } from "./waiting-card.js";
 
-/** @typedef {{kind: string, margin: string, text: string}} ViewLine */
+/** @typedef {import("./request-card.js").Request} Request */
+
+/** How long an ended card stays at least, unless a new one needs its room. */
+const LINGER_MS = 5000;
+
+const section = byId("waiting");
+const list = byId("waiting-list");
+/** @type {Set<WaitingCard>} */
+const cards = new Set();
+let isConnected = false;
+
+const summary = el("span", "grow small dim");
+const clearButton = button("Clear ended", () => remove(endedCards()), "quiet small");
+const bar = el("div", "row waiting-bar", summary, clearButton);
+const resizes = new ResizeObserver(checkPlaces);
+
+const endedCards = () => [...cards].filter((card) => card.endedAt !== undefined);
+const openCards = () => [...cards].filter((card) => card.endedAt === undefined);
+const requestCards = () => [...cards].filter((card) => card instanceof RequestCard);
+const isUnderPointer = () => section.matches(":hover") && !bar.matches(":hover");
+
+/** @param {WaitingCard} card */
+const hasFocus = (card) => card.element.contains(document.activeElement);
+
+/** @param {WaitingCard} card */
+function isBelowView({ element }) {
+  const bottom = Math.min(innerHeight, section.getBoundingClientRect().bottom);
+  return element.getBoundingClientRect().bottom > bottom + 1;
+}
+
+function checkPlaces() {
+  for (const card of cards) card.checkPlace();
+}
+
+function quietenAll() {
+  for (const card of cards) card.quieten();
+}
+
+/** @param {WaitingCard[]} leaving */
+function remove(leaving) {
+  for (const card of leaving) {
+    cards.delete(card);
+    resizes.unobserve(card.element);
+    card.element.remove();
+  }
+  if (leaving.length) checkPlaces();
+  summarize();
+}
+
+/** @param {number} age Ended cards that are this old go, unless the pointer or the keyboard is at them. */
+function sweep(age) {
+  const isOld = (/** @type {WaitingCard} */ card) => performance.now() - (card.endedAt ?? 0) >= age;
+  const isFree = (/** @type {WaitingCard} */ card) => card.wasClicked || !hasFocus(card);
+  remove(isUnderPointer() ? [] : endedCards().filter(isOld).filter(isFree));
+}
+
+/** @param {WaitingCard} card */
+function add(card) {
+  cards.add(card);
+  list.append(card.element);
+  resizes.observe(card.element);
+  card.checkPlace();
+  if (isBelowView(card)) sweep(0);
+}
+
+/** @param {WaitingCard} card */
+function reveal(card) {
+  if (!isBelowView(card) || isUnderPointer() || [...cards].some(hasFocus)) return;
+  card.element.scrollIntoView({ block: "nearest" });
+  quietenAll();
+}
+
+function summarize() {
+  const open = openCards();
+  let count = 0;
+  for (const card of open)
+    count += card instanceof RequestCard ? (isConnected ? card.requests.length : 0) : 1;
+  const below = open.filter(isBelowView).length;
+  const text = `${count} waiting${below ? `, scroll down for ${below}` : ""}`;
+  if (summary.textContent !== text) summary.textContent = text;
+  clearButton.ariaDisabled = `${open.length === cards.size}`;
+  setCount("waiting", count);
+  document.title = count ? `(${count}) mcpgate` : "mcpgate";
+}
 
 /**
- * @typedef {object} Request
- * @property {string} requestId
- * @property {string} conversationId
- * @property {string} argumentsHash
- * @property {string} serverId
- * @property {string} toolName
- * @property {string} source
- * @property {string} client
- * @property {string | null} project
- * @property {{lines: ViewLine[], redacted: boolean, cut: boolean} | null} view
- * @property {string} preview
- * @property {boolean} redacted
- * @property {boolean} cut
- * @property {number} expiresAt
+ * @param {Request[]} requests
+ * @param {{requestId: string, outcome: string}[]} ended
  */
-
-/** @type {Map<string, {card: HTMLElement, tick(): void, settle(): void}>} */
-const shown = new Map();
-
-/** @type {Record<string, string>} */
-const LINE_CLASSES = { added: "added", removed: "removed", unchanged: "dim", cut: "warning" };
-
-/** @param {ViewLine} line */
-const viewLine = ({ kind, margin, text }) => el("span", LINE_CLASSES[kind] ?? "", `${margin}${text}\n`);
-
-/** @param {Request} request */
-function build(request) {
-  const { requestId, conversationId, argumentsHash } = request;
-  /** @param {"allow" | "deny"} decision */
-  const answer = (decision) => () => api("reply", { requestId, conversationId, argumentsHash, decision });
-  const buttons = [button("Deny", answer("deny")), button("Allow", answer("allow"), "primary")];
-  const lines = request.view?.lines.map(viewLine) ?? [request.preview];
-  const { redacted, cut } = request.view ?? request;
-  const [countdown, view] = [
-    el("span", "small dim"),
-    Object.assign(el("pre", "", ...lines), { tabIndex: 0 }),
-  ];
-  countdown.ariaLive = "off";
-  const open = button(
-    "Show the full arguments",
-    async () => {
-      view.textContent = plain(await (await api("reply", { open: requestId })).text());
-      open.remove();
-    },
-    "quiet small",
-  );
-  const whose = { "mcp-app": "Its App", user: "You" }[request.source] ?? "The model";
-  const card = el(
-    "article",
-    "card request stack",
-    el(
-      "div",
-      "",
-      el(
-        "div",
-        "row",
-        el("h2", "grow", request.toolName, el("span", "dim", " on "), request.serverId),
-        countdown,
-      ),
-      el("p", "small dim grow", `${whose}, in ${request.client} · ${request.project ?? "no project"}`),
-    ),
-    view,
-    el("div", "row", el("span", "grow", (redacted || cut) && open), ...buttons),
-  );
-  return {
-    card,
-    tick() {
-      countdown.textContent = `${Math.max(0, Math.round((request.expiresAt - Date.now()) / 1000))} s left`;
-    },
-    settle: () => quieten(buttons),
-  };
-}
-
-function settleAll() {
-  for (const entry of shown.values()) entry.settle();
-}
-
-/** @param {Request[]} requests */
-export function showWaiting(requests) {
-  for (const [id, { card }] of shown) {
-    if (requests.some((request) => request.requestId === id)) continue;
-    // To the next card's text, and never to one of its buttons.
-    if (card.contains(document.activeElement))
-      (card.nextElementSibling ?? card.previousElementSibling)?.querySelector("pre")?.focus();
-    shown.delete(id);
-    card.remove();
-    settleAll();
+export function showWaiting(requests, ended) {
+  isConnected = true;
+  const outcomes = new Map(ended.map(({ requestId, outcome }) => [requestId, outcome]));
+  /** @type {Map<string, Request[]>} */
+  const groups = new Map();
+  for (const request of requests) {
+    const key = cardKey(request);
+    groups.set(key, [...(groups.get(key) ?? []), request]);
   }
-  for (const request of requests.filter(({ requestId }) => !shown.has(requestId))) {
-    const entry = build(request);
-    shown.set(request.requestId, entry);
-    entry.tick();
-    entry.settle();
-    byId("waiting-list").append(entry.card);
+  for (const card of requestCards()) {
+    // An ended card has no request, and so never stands for a later call.
+    const key = card.requests.length ? cardKey(card.requests[0]) : "";
+    card.update(groups.get(key) ?? [], outcomes);
+    groups.delete(key);
   }
-  setCount("waiting", shown.size);
-  document.title = shown.size ? `(${shown.size}) mcpgate` : "mcpgate";
+  for (const group of groups.values()) {
+    const card = new RequestCard(group[0]);
+    card.update(group, outcomes);
+    add(card);
+    if (openCards().length === 1) reveal(card);
+  }
+  summarize();
 }
 
+/** Holds every call's card in its place while the page is not connected. */
+export function pauseWaiting() {
+  isConnected = false;
+  for (const card of requestCards()) card.pause();
+  summarize();
+}
+
+/**
+ * Asks a question of the page's own, which counts as waiting. The answer comes within the user's click.
+ * @param {{title: string, about: string, detail: string, yes: string, no: string, signal?: AbortSignal}} question
+ * @returns {Promise<boolean>} False too if `signal` withdraws the question.
+ */
+export function askInWaiting({ title, about, detail, yes, no, signal }) {
+  if (signal?.aborted) return Promise.resolve(false);
+  return new Promise((resolve) => {
+    const card = new WaitingCard();
+    /**
+     * @param {boolean} answer
+     * @param {string} ending
+     */
+    const settle = (answer, ending) => () => {
+      if (card.endedAt !== undefined) return;
+      card.say(ending, "dim");
+      card.end();
+      summarize();
+      resolve(answer);
+    };
+    card.addAnswer(no, settle(false, `You chose “${no}”.`));
+    card.addAnswer(yes, settle(true, `You chose “${yes}”.`), "primary");
+    signal?.addEventListener("abort", settle(false, "The question was withdrawn."));
+    card.element.append(
+      el("div", "", el("h2", "", title), el("p", "small dim grow", about)),
+      Object.assign(el("pre", "", detail), { tabIndex: 0 }),
+      el("div", "row answers", el("div", "grow", card.status), ...card.answers),
+    );
+    add(card);
+    reveal(card);
+    summarize();
+  });
+}
+
+list.before(bar);
+for (const element of [list, byId("error"), document.body]) resizes.observe(element);
+document.addEventListener("visibilitychange", quietenAll);
 setInterval(() => {
-  for (const entry of shown.values()) entry.tick();
-}, 500);
-new ResizeObserver(settleAll).observe(byId("error"));
+  for (const card of requestCards()) card.tick();
+  sweep(LINGER_MS);
+}, 250);

@@ -48,6 +48,11 @@ const ASSETS: &[(&str, &str, &str)] = &[
     asset!("page.js", "text/javascript"),
     asset!("servers.js", "text/javascript"),
     asset!("sign-in.js", "text/javascript"),
+    asset!("aim.js", "text/javascript"),
+    asset!("focus.js", "text/javascript"),
+    asset!("request-card.js", "text/javascript"),
+    asset!("waiting-card.js", "text/javascript"),
+    asset!("waiting.css", "text/css"),
     asset!("waiting.js", "text/javascript"),
 ];
 

@@ -1,7 +1,7 @@
 //! The task between the console's pages and the gateways. The console is a surface only while a page is open.
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeSet, HashMap, VecDeque},
     io,
     sync::Arc,
     time::Duration,
@@ -13,6 +13,7 @@ use mcpgate_host::{
     apps::{AppCommand, AppDirectory, AppMethod, AppReply},
     wire::{Event, Reply},
 };
+use serde::Serialize;
 use serde_json::{Value, json};
 use tokio::{
     sync::{mpsc, oneshot, watch},
@@ -29,6 +30,17 @@ const RELOAD_TIME: Duration = Duration::from_secs(3);
 
 /// Each page holds one of a browser's six connections, and an answer needs one too.
 const MAX_PAGES: usize = 5;
+
+/// How many outcomes the overview keeps, for a page that was not connected when they came.
+const MAX_ENDED: usize = 64;
+
+/// How a request ended, in its gateway's word.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct EndedRequest {
+    request_id: String,
+    outcome: String,
+}
 
 /// A page's wish to see the full arguments of a request.
 struct ArgumentsWanted {
@@ -47,6 +59,7 @@ pub(crate) struct Gateways {
     pages: HashMap<String, mpsc::UnboundedSender<String>>,
     page_closed_at: Instant,
     arguments_wanted: Vec<ArgumentsWanted>,
+    ended: VecDeque<EndedRequest>,
     apps: AppDirectory,
     /// The Apps' open requests, by ticket.
     app_requests: HashMap<u64, AppRequest>,
@@ -77,6 +90,7 @@ impl Gateways {
             pages: HashMap::new(),
             page_closed_at: Instant::now(),
             arguments_wanted: Vec::new(),
+            ended: VecDeque::new(),
             apps: AppDirectory::open(context)?,
             app_requests: HashMap::new(),
             last_ticket: 0,
@@ -108,7 +122,7 @@ impl Gateways {
         let apps: Vec<_> = self.apps.apps().collect();
         let projects: BTreeSet<_> = self.apps.projects().collect();
         let fault = self.approver_error.as_ref().map(ToString::to_string);
-        let overview = json!({"waiting": waiting, "apps": apps, "projects": projects, "serverStates": self.apps.server_states(), "fault": fault});
+        let overview = json!({"waiting": waiting, "ended": self.ended, "apps": apps, "projects": projects, "serverStates": self.apps.server_states(), "fault": fault});
         if overview != *self.overview.borrow() {
             for page in self.pages.values() {
                 _ = page.send(format!("{overview}\n"));
@@ -187,9 +201,20 @@ impl Gateways {
                     _ = wanted.done.send(text.clone());
                 }
             }
-            Event::Resolved { request_id, .. } => {
+            Event::Resolved {
+                request_id,
+                outcome,
+            } => {
+                let request_id = request_id.to_string();
                 self.arguments_wanted
-                    .retain(|wanted| wanted.request_id != request_id.as_str());
+                    .retain(|wanted| wanted.request_id != request_id);
+                if self.ended.len() == MAX_ENDED {
+                    self.ended.pop_front();
+                }
+                self.ended.push_back(EndedRequest {
+                    request_id,
+                    outcome,
+                });
             }
         }
     }
