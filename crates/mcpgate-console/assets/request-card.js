@@ -43,12 +43,14 @@ const ENDINGS = {
  * How a call ended. Only the gateway's outcome says that it was allowed.
  * @param {string | undefined} outcome
  * @param {Decision | undefined} given The answer that this page sent.
+ * @param {boolean} isOfApp
  * @returns {[string, "dim" | "good" | "warning" | "bad"]}
  */
-function ending(outcome, given) {
+function ending(outcome, given, isOfApp) {
   if (outcome === "allowed" && given === "deny") return ["Allowed elsewhere before your Deny.", "bad"];
   if (outcome === "denied" && given === "allow") return ["Denied elsewhere before your Allow.", "bad"];
   if (outcome === "allowed") return [given ? "Allowed." : "Allowed elsewhere.", "good"];
+  if (outcome === "denied" && isOfApp) return ["Denied, and its App is suspended.", "dim"];
   if (outcome === "denied") return [given ? "Denied." : "Denied elsewhere.", "dim"];
   if (outcome === undefined) return ["No longer waits here. Audit has its outcome.", "warning"];
   return [ENDINGS[outcome] ?? `Ended: ${outcome}.`, given === "allow" ? "bad" : "warning"];
@@ -109,6 +111,7 @@ export class RequestCard extends WaitingCard {
   /** @type {{requestId: string, given?: Decision} | undefined} A call whose outcome is still to be shown. */
   #unexplained;
   #isConnected = true;
+  #isOfApp;
   #countdown = Object.assign(el("span", "small dim countdown"), { ariaLive: "off" });
   #shared = el("p", "small status");
   #arguments = Object.assign(el("pre", ""), { tabIndex: 0 });
@@ -116,6 +119,7 @@ export class RequestCard extends WaitingCard {
   /** @param {Request} request */
   constructor(request) {
     super();
+    this.#isOfApp = request.source === "mcp-app";
     const { redacted, cut } = request.view ?? request;
     const title = el("h2", "grow", request.toolName, el("span", "dim", " on "), request.serverId);
     this.addAnswer("Deny", () => this.#answer("deny"));
@@ -172,7 +176,7 @@ export class RequestCard extends WaitingCard {
   update(requests, outcomes) {
     if (!this.#isConnected) this.say("", "dim");
     this.#isConnected = true;
-    const first = this.requests[0]?.requestId;
+    const first = this.#sent?.requestId ?? this.requests[0]?.requestId;
     this.requests = requests;
     if (first && !requests.some(({ requestId }) => requestId === first)) {
       this.#unexplained = { requestId: first, given: this.#sent?.decision };
@@ -188,7 +192,7 @@ export class RequestCard extends WaitingCard {
     if (!this.#unexplained || this.#sent) return;
     const { requestId, given } = this.#unexplained;
     const outcome = outcomes.get(requestId);
-    const [text, tone] = ending(outcome, given);
+    const [text, tone] = ending(outcome, given, this.#isOfApp);
     this.say(this.requests.length ? `Last call: ${text}` : text, tone);
     if (outcome === undefined) return;
     this.#unexplained = undefined;

@@ -3,6 +3,16 @@
 import { wasAimed } from "./aim.js";
 import { button, clearErrors, el, plain, quieten } from "./page.js";
 
+/**
+ * A text that changes when an element appears or moves, but not when it is scrolled.
+ * @param {Element | null} element
+ * @returns {string}
+ */
+function placeInPage(element) {
+  if (!(element instanceof HTMLElement)) return "";
+  return `${element.offsetLeft},${element.offsetTop} ${placeInPage(element.offsetParent)}`;
+}
+
 export class WaitingCard {
   element = el("article", "card request stack");
   status = el("p", "small status dim");
@@ -56,8 +66,7 @@ export class WaitingCard {
 
   /** Quietens its buttons if they have appeared or moved. Scrolling is the user's own doing, and does not count. */
   checkPlace() {
-    const [{ offsetLeft, offsetTop, offsetWidth }] = this.answers;
-    const place = `${offsetLeft} ${offsetTop} ${offsetWidth}`;
+    const place = placeInPage(this.answers[0]);
     if (place !== this.#place) this.quieten();
     this.#place = place;
   }
