@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use crate::{
-    call::{Call, ConversationId, RequestId, SurfaceId},
+    call::{Call, ConversationId, RequestId, Source, SurfaceId},
     effect::Effect,
     outcome::{Decider, Outcome, Refusal},
     permit::Permit,
@@ -11,10 +11,11 @@ use crate::{
     request::{Answer, Decision, Ended, Request},
 };
 
-/// The most requests that may wait in one conversation.
+/// The most requests that may wait in one conversation. Its Apps are counted apart, each by itself.
 pub const MAX_PENDING: usize = 64;
 
 /// A client can name any number of threads, so all conversations together have a limit too.
+/// All Apps together have the same again.
 const MAX_PENDING_IN_ALL: usize = 16 * MAX_PENDING;
 
 /// What a call needs in order to ask.
@@ -72,7 +73,7 @@ impl Broker {
             }
             Effect::Ask => {}
         }
-        if self.is_full_for(call.conversation()) {
+        if self.is_full_for(&call) {
             return Evaluation::Refused(Refusal::unanswered(Outcome::TooManyPending));
         }
         let usable =
@@ -90,12 +91,18 @@ impl Broker {
         Evaluation::Waiting(id)
     }
 
-    fn is_full_for(&self, conversation: &ConversationId) -> bool {
-        let in_conversation = self
-            .requests()
-            .filter(|request| request.call.conversation() == conversation)
-            .count();
-        in_conversation >= MAX_PENDING || self.waiting.len() >= MAX_PENDING_IN_ALL
+    /// Apps call by themselves, so they must not be able to take the places of the model or the user.
+    fn is_full_for(&self, call: &Call) -> bool {
+        let is_from_app = |call: &Call| call.source() == Source::McpApp;
+        let of_same_kind = self
+            .waiting
+            .values()
+            .map(Request::call)
+            .filter(|other| is_from_app(other) == is_from_app(call));
+        let of_same_caller = of_same_kind.clone().filter(|other| {
+            other.conversation() == call.conversation() && other.app() == call.app()
+        });
+        of_same_caller.count() >= MAX_PENDING || of_same_kind.count() >= MAX_PENDING_IN_ALL
     }
 
     /// A request that waits.

@@ -48,6 +48,10 @@ id! {
     /// Names one place where a person can be asked.
     SurfaceId
 }
+id! {
+    /// Names one showing of an MCP App.
+    AppId
+}
 
 /// Who made a call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -141,6 +145,7 @@ impl Target {
 pub struct Call {
     conversation: ConversationId,
     source: Source,
+    app: Option<AppId>,
     target: Target,
     pub(crate) arguments: String,
     hash: Digest,
@@ -149,6 +154,21 @@ pub struct Call {
 }
 
 impl Call {
+    /// The same call, as made by the App `app`. Its source is then [`Source::McpApp`].
+    #[must_use]
+    pub fn made_by(self, app: AppId) -> Self {
+        Self {
+            source: Source::McpApp,
+            app: Some(app),
+            ..self
+        }
+    }
+
+    /// The App that made it, if the host has named one.
+    pub fn app(&self) -> Option<&AppId> {
+        self.app.as_ref()
+    }
+
     /// A call with `arguments` that a person and the server will read in the same way.
     pub fn checked(
         conversation: ConversationId,
@@ -171,6 +191,7 @@ impl Call {
         Self {
             conversation,
             source,
+            app: None,
             target,
             hash: Digest::of(&arguments),
             arguments,

@@ -45,7 +45,9 @@ mod tokens;
 mod view;
 
 pub use broker::{Asking, Broker, Evaluation, MAX_PENDING};
-pub use call::{Call, ClientRule, ConversationId, RequestId, Source, Standing, SurfaceId, Target};
+pub use call::{
+    AppId, Call, ClientRule, ConversationId, RequestId, Source, Standing, SurfaceId, Target,
+};
 pub use effect::Effect;
 pub use mcpgate_text::{Arguments, ArgumentsError, Digest};
 pub use outcome::{Decider, Outcome, Refusal};

@@ -120,9 +120,18 @@ impl Gateways {
     fn publish_overview(&self) {
         let waiting: Vec<_> = self.approver.iter().flat_map(Approver::waiting).collect();
         let apps: Vec<_> = self.apps.apps().collect();
+        let ended_apps: Vec<_> = self.apps.ended().collect();
         let projects: BTreeSet<_> = self.apps.projects().collect();
         let fault = self.approver_error.as_ref().map(ToString::to_string);
-        let overview = json!({"waiting": waiting, "ended": self.ended, "apps": apps, "projects": projects, "serverStates": self.apps.server_states(), "fault": fault});
+        let overview = json!({
+            "waiting": waiting,
+            "ended": self.ended,
+            "apps": apps,
+            "endedApps": ended_apps,
+            "projects": projects,
+            "serverStates": self.apps.server_states(),
+            "fault": fault,
+        });
         if overview != *self.overview.borrow() {
             for page in self.pages.values() {
                 _ = page.send(format!("{overview}\n"));
@@ -236,7 +245,9 @@ impl Gateways {
             .app_requests
             .extract_if(|_, request| is_withdrawn(request))
         {
-            self.apps.send(&request.app, &AppCommand::Cancel { ticket });
+            let is_cut_off = !self.pages.contains_key(&request.page);
+            self.apps
+                .send(&request.app, &AppCommand::Cancel { ticket, is_cut_off });
         }
     }
 

@@ -4,10 +4,11 @@
 mod directory;
 mod instance;
 mod live;
+mod reply;
 mod server_states;
 mod wire;
 
 pub use directory::AppDirectory;
 pub(crate) use live::LiveApps;
 pub use server_states::{ServerState, ServerStates};
-pub use wire::{AppCommand, AppInfo, AppMethod, AppReply, MAX_APPS};
+pub use wire::{AppCommand, AppInfo, AppMethod, AppReply, EndReason, EndedApp, MAX_APPS};

@@ -68,9 +68,10 @@ fn print_heading(out: &mut Output, prompt: &ConsentPrompt) -> io::Result<()> {
         (PLAIN, " on "),
         (BOLD, &prompt.server_id),
     ])?;
-    let caller = match prompt.source.as_str() {
-        "mcp-app" => "an App of",
-        "user" => "you, with",
+    let caller = match (prompt.source.as_str(), &prompt.app) {
+        (_, Some(app)) => &format!("the App that {} opened in", app.tool),
+        ("mcp-app", None) => "an App of",
+        ("user", None) => "you, with",
         _ => "the model in",
     };
     out.styled(

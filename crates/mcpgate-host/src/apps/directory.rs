@@ -5,7 +5,9 @@ use std::{collections::VecDeque, io};
 use mcpgate_gate::Context;
 
 use super::ServerStates;
-use super::wire::{AppCommand, AppEvent, AppInfo, AppReply, MAX_APPS, socket_folder};
+use super::wire::{
+    AppCommand, AppEvent, AppInfo, AppReply, EndReason, EndedApp, MAX_APPS, socket_folder,
+};
 use crate::sockets::{Peer, Received, SocketListener};
 
 struct ListedApp {
@@ -17,6 +19,7 @@ struct ListedApp {
 pub struct AppDirectory {
     listener: SocketListener<AppEvent>,
     apps: VecDeque<ListedApp>,
+    ended: VecDeque<EndedApp>,
     projects: Vec<(Peer, String)>,
     server_states: Vec<(Peer, ServerStates)>,
 }
@@ -27,6 +30,7 @@ impl AppDirectory {
         Ok(Self {
             listener: SocketListener::open(&socket_folder(context), "console", None)?,
             apps: VecDeque::new(),
+            ended: VecDeque::new(),
             projects: Vec::new(),
             server_states: Vec::new(),
         })
@@ -40,6 +44,11 @@ impl AppDirectory {
     /// What each gateway says of its servers.
     pub fn server_states(&self) -> Vec<&ServerStates> {
         self.server_states.iter().map(|(_, it)| it).collect()
+    }
+
+    /// The latest Apps that have ended, oldest first.
+    pub fn ended(&self) -> impl Iterator<Item = &EndedApp> {
+        self.ended.iter()
     }
 
     /// The projects in which a gateway runs.
@@ -60,7 +69,7 @@ impl AppDirectory {
     pub async fn next(&mut self) -> Option<(u64, AppReply)> {
         let (gateway, received) = self.listener.next().await;
         let Received::Message(event) = received else {
-            self.apps.retain(|app| app.gateway != gateway);
+            self.end_where(EndReason::GatewayEnded, |app| app.gateway == gateway);
             self.projects.retain(|(from, _)| *from != gateway);
             self.server_states.retain(|(from, _)| *from != gateway);
             return None;
@@ -75,13 +84,34 @@ impl AppDirectory {
                 self.server_states.retain(|(from, _)| *from != gateway);
                 self.server_states.push((gateway, states));
             }
-            AppEvent::Closed { id } => self.apps.retain(|app| app.info.id != id),
+            AppEvent::Closed { id, reason } => self.end_where(reason, |app| app.info.id == id),
             AppEvent::Live(info) => self.add_or_update(gateway, info),
         }
         None
     }
 
+    fn end_where(&mut self, reason: EndReason, has_ended: impl Fn(&ListedApp) -> bool) {
+        for app in std::mem::take(&mut self.apps) {
+            if has_ended(&app) {
+                self.remember(app.info, reason);
+            } else {
+                self.apps.push_back(app);
+            }
+        }
+    }
+
+    fn remember(&mut self, info: AppInfo, reason: EndReason) {
+        self.ended.push_back(EndedApp { info, reason });
+        if self.ended.len() > MAX_APPS {
+            self.ended.pop_front();
+        }
+    }
+
     fn add_or_update(&mut self, gateway: Peer, info: AppInfo) {
+        // News of an evicted App can have been on its way.
+        if self.ended.iter().any(|app| app.info.id == info.id) {
+            return;
+        }
         match self.apps.iter_mut().find(|app| app.info.id == info.id) {
             Some(known) => known.info = info,
             None => self.apps.push_back(ListedApp { gateway, info }),
@@ -89,7 +119,8 @@ impl AppDirectory {
         if self.apps.len() > MAX_APPS
             && let Some(oldest) = self.apps.pop_front()
         {
-            oldest.gateway.send(&(oldest.info.id, AppCommand::Close));
+            oldest.gateway.send(&(&oldest.info.id, AppCommand::Close));
+            self.remember(oldest.info, EndReason::Evicted);
         }
     }
 }

@@ -1,6 +1,9 @@
 //! One showing of a tool's App, and what it may ask of its server.
 
-use std::{cell::RefCell, collections::HashMap};
+use std::{
+    cell::{Cell, RefCell},
+    collections::{BTreeSet, HashMap},
+};
 
 use mcpgate_broker::{Arguments, Outcome, Source};
 use mcpgate_mcp::{
@@ -8,14 +11,18 @@ use mcpgate_mcp::{
     json::{self, Object},
 };
 
+use super::reply::{MAX_RESULT_BYTES, result_too_large};
 use crate::{
     audit::CallEntry,
     calls::{AppCall, CallPipeline, ToolCall},
     configuration::Snapshot,
-    consent::{AppAccess, Caller},
+    consent::{AppAccess, Caller, wire::AskingApp},
     error::RequestError,
     servers::{List, Passthrough, Query, Servers},
 };
+
+/// How many cut-off tools an App remembers.
+const MAX_CUT_OFF: usize = 16;
 
 /// Names one request of an App. Each console numbers its own.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -24,15 +31,22 @@ pub(super) struct Ticket {
     pub(super) number: u64,
 }
 
+pub(super) struct OpenRequest {
+    pub(super) task: Task,
+    /// The tool that it calls, if it is a call.
+    pub(super) tool: Option<String>,
+}
+
 pub(super) struct AppInstance {
-    pub(super) id: String,
     /// The call that opened it.
     pub(super) call: AppCall,
-    result: String,
-    /// Milliseconds since 1970.
-    pub(super) opened_at: i64,
+    /// `None` if the input and result are too large for an App.
+    result: Option<String>,
     pub(super) access: AppAccess,
-    pub(super) requests: RefCell<HashMap<Ticket, Task>>,
+    pub(super) requests: RefCell<HashMap<Ticket, OpenRequest>>,
+    pub(super) was_shown: Cell<bool>,
+    /// The tools whose calls were cut off since its page was last given out.
+    pub(super) cut_off: RefCell<BTreeSet<String>>,
 }
 
 /// Why an App's call has no result.
@@ -48,20 +62,48 @@ fn suspended() -> AppCallError {
 }
 
 impl AppInstance {
-    pub(super) fn new(id: String, call: AppCall, result: String) -> Self {
-        Self {
-            id,
-            call,
-            result,
+    pub(super) fn new(id: &str, mut call: AppCall, result: &str) -> Self {
+        let fits = call.arguments.len() + result.len() < MAX_RESULT_BYTES;
+        if !fits {
+            call.arguments = String::new();
+        }
+        let access = AppAccess::new(AskingApp {
+            id: id.into(),
+            tool: call.tool.name.to_string(),
             opened_at: jiff::Timestamp::now().as_millisecond(),
-            access: AppAccess::default(),
+        });
+        Self {
+            call,
+            result: fits.then(|| result.into()),
+            access,
             requests: RefCell::default(),
+            was_shown: Cell::new(false),
+            cut_off: RefCell::default(),
+        }
+    }
+
+    pub(super) fn id(&self) -> &str {
+        self.access.app.id.as_str()
+    }
+
+    pub(super) fn is_too_large(&self) -> bool {
+        self.result.is_none()
+    }
+
+    /// Ends the requests whose page or console has gone, and remembers the calls among them.
+    pub(super) fn cut_off_where(&self, is_gone: impl Fn(&Ticket) -> bool) {
+        let mut requests = self.requests.borrow_mut();
+        let mut cut_off = self.cut_off.borrow_mut();
+        for (_, request) in requests.extract_if(|ticket, _| is_gone(ticket)) {
+            if !request.task.is_finished() && cut_off.len() < MAX_CUT_OFF {
+                cut_off.extend(request.tool);
+            }
         }
     }
 
     /// The bytes that it keeps in memory.
     pub(super) fn size(&self) -> usize {
-        self.call.arguments.len() + self.result.len()
+        self.call.arguments.len() + self.result.as_ref().map_or(0, String::len)
     }
 
     pub(super) async fn read_resource(
@@ -80,6 +122,7 @@ impl AppInstance {
 
     /// Its page, with the definition, input and result of its tool.
     pub(super) async fn page(&self, servers: &Servers) -> Result<String, RequestError> {
+        let result = self.result.as_deref().ok_or_else(result_too_large)?;
         let uri = self.call.tool.app.as_deref().unwrap_or_default();
         let page = self.read_resource(servers, uri).await?;
         let catalogue = self
@@ -94,7 +137,7 @@ impl AppInstance {
             .with("listed", listed.map(|resource| resource.json.as_str()))
             .with("tool", self.call.tool.json.as_str())
             .with("input", self.call.arguments.as_str())
-            .with("result", self.result.as_str())
+            .with("result", result)
             .to_json())
     }
 

@@ -3,25 +3,27 @@
 use std::{cell::RefCell, collections::VecDeque, rc::Rc};
 
 use mcpgate_broker::Outcome;
-use mcpgate_gate::Context;
+use mcpgate_gate::{Context, HeldKind, State};
 use mcpgate_mcp::{Task, frame::MAX_FRAME_BYTES, json::Object};
 
 use super::{
-    instance::{AppCallError, AppInstance, Ticket},
+    instance::{AppCallError, AppInstance, OpenRequest, Ticket},
+    reply::app_reply,
     server_states::{ReportedConfiguration, ServerStates},
-    wire::{AppCommand, AppEvent, AppInfo, AppMethod, AppReply, MAX_APPS, socket_folder},
+    wire::{
+        AppCommand, AppEvent, AppInfo, AppMethod, AppReply, EndReason, MAX_APPS, socket_folder,
+    },
 };
 use crate::{
     calls::{AppCall, CallPipeline},
     client::ClientConnection,
-    error::RequestError,
+    error::{RefusalReason, RequestError},
     sockets::{Received, SocketConnections},
 };
 
-/// An App shares its conversation's 64 places with the model, and must not be able to fill them.
+/// The broker has this many places for each of the most Apps that can be live, so none can take another's.
 const MAX_REQUESTS: usize = 16;
-/// What goes to the console is escaped once more, and must then still fit in a frame.
-const MAX_MESSAGE_BYTES: usize = MAX_FRAME_BYTES / 4;
+const MAX_TOOL_NAME_CHARS: usize = 128;
 
 pub(crate) struct LiveApps {
     client: Rc<ClientConnection>,
@@ -32,20 +34,13 @@ pub(crate) struct LiveApps {
     reported: ReportedConfiguration,
 }
 
-fn app_reply(method: AppMethod, reply: Result<String, RequestError>) -> AppReply {
-    let reply = match method {
-        AppMethod::CallTool => reply.or_else(RequestError::into_tool_reply),
-        AppMethod::Page | AppMethod::ReadResource => reply.map_err(RequestError::into_rpc_error),
-    };
-    let error = match reply {
-        Ok(result) if result.len() < MAX_MESSAGE_BYTES => return AppReply::Result(result),
-        Ok(_) => {
-            let text = "the result is larger than an App's limit of 16 MiB";
-            RequestError::Failed(text.into()).into_rpc_error()
-        }
-        Err(error) => error,
-    };
-    AppReply::Error(error.as_json().into())
+/// The tool that a request calls. The App chose the name, so it is cut to length.
+fn called_tool(method: AppMethod, params: &str) -> Option<String> {
+    if method != AppMethod::CallTool {
+        return None;
+    }
+    let name = Object::of(Some(params)).text("name")?;
+    Some(name.chars().take(MAX_TOOL_NAME_CHARS).collect())
 }
 
 impl LiveApps {
@@ -65,17 +60,14 @@ impl LiveApps {
 
     /// Shows the App of a tool that has just run, and closes the oldest ones if there is no room.
     pub(crate) fn open(self: &Rc<Self>, call: AppCall, result: &str) {
-        if call.arguments.len() + result.len() >= MAX_MESSAGE_BYTES {
-            return;
-        }
         let Ok(id) = mcpgate_os::random_id() else {
             return;
         };
-        let app = Rc::new(AppInstance::new(id, call, result.into()));
+        let app = Rc::new(AppInstance::new(&id, call, result));
         self.greet_new_consoles();
         self.apps.borrow_mut().push_back(app.clone());
         while let Some(oldest) = self.oldest_if_over_limit() {
-            self.close_where(|app| app.id == oldest.id);
+            self.close_where(EndReason::Evicted, |app| app.id() == oldest.id());
         }
         self.consoles.send_to_all(&self.live_event(&app));
     }
@@ -91,12 +83,25 @@ impl LiveApps {
     }
 
     /// Tears down the Apps of one generation of a server.
-    pub(crate) fn close_generation(&self, generation: u64) {
-        self.close_where(|app| app.call.backend.inventory().generation == generation);
+    pub(crate) fn close_generation(&self, server: &str, generation: u64) {
+        const REJECTED: RefusalReason = RefusalReason::Gate(HeldKind::State(State::Rejected));
+        let reason = match self
+            .pipeline
+            .servers
+            .get(server)
+            .map_err(|error| error.reason())
+        {
+            Ok(_) | Err(Some(RefusalReason::APPROVAL_CHANGED)) => EndReason::Changed,
+            Err(Some(REJECTED)) => EndReason::Rejected,
+            Err(_) => EndReason::Revoked,
+        };
+        self.close_where(reason, |app| {
+            app.call.backend.inventory().generation == generation
+        });
     }
 
     /// Tears Apps down, which withdraws their calls and forgets their suspension.
-    fn close_where(&self, should_close: impl Fn(&AppInstance) -> bool) {
+    fn close_where(&self, reason: EndReason, should_close: impl Fn(&AppInstance) -> bool) {
         for app in self.apps.take() {
             if !should_close(&app) {
                 self.apps.borrow_mut().push_back(app);
@@ -104,8 +109,8 @@ impl LiveApps {
             }
             self.pipeline.consent.withdraw_app_requests(&app.access);
             app.requests.take();
-            let id = app.id.clone();
-            self.consoles.send_to_all(&AppEvent::Closed { id });
+            let id = app.id().into();
+            self.consoles.send_to_all(&AppEvent::Closed { id, reason });
         }
     }
 
@@ -119,13 +124,16 @@ impl LiveApps {
 
     fn live_event(&self, app: &AppInstance) -> AppEvent {
         AppEvent::Live(AppInfo {
-            id: app.id.clone(),
+            id: app.id().into(),
             server: app.call.backend.name().to_string(),
             tool: app.call.tool.name.to_string(),
             project: self.pipeline.configuration.latest().project_name(),
             client: self.client.name(),
-            opened_at: app.opened_at,
+            opened_at: app.access.app.opened_at,
             suspended: app.access.is_suspended(),
+            shown: app.was_shown.get(),
+            cut_off: app.cut_off.borrow().iter().cloned().collect(),
+            too_large: app.is_too_large(),
         })
     }
 
@@ -155,14 +163,19 @@ impl LiveApps {
 
     fn cancel_requests_of(&self, console: &str) {
         for app in self.apps.borrow().iter() {
-            app.requests
-                .borrow_mut()
-                .retain(|ticket, _| ticket.console != console);
+            app.cut_off_where(|ticket| ticket.console == console);
+            self.consoles.send_to_all(&self.live_event(app));
         }
     }
 
     fn handle_command(self: &Rc<Self>, console: &str, id: String, command: AppCommand) {
-        let Some(app) = self.apps.borrow().iter().find(|app| app.id == id).cloned() else {
+        let Some(app) = self
+            .apps
+            .borrow()
+            .iter()
+            .find(|app| app.id() == id)
+            .cloned()
+        else {
             return;
         };
         let ticket_of = |number| Ticket {
@@ -170,9 +183,19 @@ impl LiveApps {
             number,
         };
         match command {
-            AppCommand::Close => self.close_where(|app| app.id == id),
+            AppCommand::Close => self.close_where(EndReason::Closed, |app| app.id() == id),
             AppCommand::Retry => self.set_suspended(&app, false),
-            AppCommand::Cancel { ticket } => {
+            AppCommand::Cancel {
+                ticket,
+                is_cut_off: true,
+            } => {
+                app.cut_off_where(|open| *open == ticket_of(ticket));
+                self.consoles.send_to_all(&self.live_event(&app));
+            }
+            AppCommand::Cancel {
+                ticket,
+                is_cut_off: false,
+            } => {
                 app.requests.borrow_mut().remove(&ticket_of(ticket));
             }
             AppCommand::Request {
@@ -193,7 +216,7 @@ impl LiveApps {
         params: String,
     ) {
         let mut requests = app.requests.borrow_mut();
-        requests.retain(|_, task| !task.is_finished());
+        requests.retain(|_, request| !request.task.is_finished());
         if requests.len() >= MAX_REQUESTS && method != AppMethod::Page {
             let text = "This App has too many requests open.";
             let error = RequestError::refused(Outcome::TooManyPending, text.into());
@@ -202,11 +225,21 @@ impl LiveApps {
         let apps = self.clone();
         let app = app.clone();
         let key = ticket.clone();
+        let tool = called_tool(method, &params);
         let task = Task::spawn(async move {
-            let reply = apps.serve(&app, method, &params).await;
-            apps.respond(&ticket, app_reply(method, reply));
+            let reply = app_reply(method, apps.serve(&app, method, &params).await);
+            if method == AppMethod::Page && matches!(reply, AppReply::Result(_)) {
+                apps.mark_shown(&app);
+            }
+            apps.respond(&ticket, reply);
         });
-        requests.insert(key, task);
+        requests.insert(key, OpenRequest { task, tool });
+    }
+
+    fn mark_shown(&self, app: &AppInstance) {
+        app.was_shown.set(true);
+        app.cut_off.take();
+        self.consoles.send_to_all(&self.live_event(app));
     }
 
     fn respond(&self, ticket: &Ticket, reply: AppReply) {

@@ -26,6 +26,47 @@ pub struct AppInfo {
     pub client: String,
     pub opened_at: i64,
     pub suspended: bool,
+    /// Whether its page has been given out, so that showing it again starts it over.
+    #[serde(default)]
+    pub shown: bool,
+    /// The tools whose calls were open when the page or console that showed it went.
+    #[serde(default)]
+    pub cut_off: Vec<String>,
+    /// Whether its tool's input and result are past the limit, so that it has no page.
+    #[serde(default)]
+    pub too_large: bool,
+}
+
+/// Why an App was torn down.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum EndReason {
+    /// The user closed it, or it asked for that itself.
+    Closed,
+    /// Its server was rejected.
+    Rejected,
+    /// Its server's definition changed.
+    Changed,
+    /// Its server was disabled or removed, or may not run for another reason.
+    Revoked,
+    /// Its gateway ended.
+    GatewayEnded,
+    /// Newer Apps needed its room.
+    Evicted,
+    /// Its gateway is of another version, and gave no reason that this one knows.
+    #[default]
+    #[serde(other)]
+    Unknown,
+}
+
+/// An App that was torn down.
+#[derive(Clone, Debug, Serialize)]
+pub struct EndedApp {
+    /// The App as it last was.
+    #[serde(flatten)]
+    pub info: AppInfo,
+    /// Why it ended.
+    pub reason: EndReason,
 }
 
 /// How an App's request ended.
@@ -46,10 +87,14 @@ pub(super) enum AppEvent {
     Hello { project: Option<String> },
     /// The states of its servers, at first and after each change.
     Servers(ServerStates),
-    /// An App is new, or its suspension has changed.
+    /// An App is new, or something about it has changed.
     Live(AppInfo),
     /// An App was torn down.
-    Closed { id: String },
+    Closed {
+        id: String,
+        #[serde(default)]
+        reason: EndReason,
+    },
     /// The request with this ticket has ended.
     Reply { ticket: u64, reply: AppReply },
 }
@@ -79,7 +124,12 @@ pub enum AppCommand {
         params: String,
     },
     /// Nobody waits for that reply any more.
-    Cancel { ticket: u64 },
+    Cancel {
+        ticket: u64,
+        /// Whether that is because the page went, and not the App's own wish.
+        #[serde(default)]
+        is_cut_off: bool,
+    },
     /// The user lifts its suspension. That approves nothing.
     Retry,
     /// Tear it down.

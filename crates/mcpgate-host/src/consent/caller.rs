@@ -8,20 +8,31 @@ use std::{
 use futures_util::future::LocalBoxFuture;
 use mcpgate_broker::{Decision, RequestId, Source, SurfaceId};
 
-use super::{dialog, wire::ConsentPrompt};
+use super::{
+    dialog,
+    wire::{AskingApp, ConsentPrompt},
+};
 use crate::client::ClientRequest;
 
 /// Asks at a terminal, given the request and its full arguments. `None` means that nobody answered.
 pub type Terminal = Box<dyn Fn(ConsentPrompt, String) -> LocalBoxFuture<'static, Option<Decision>>>;
 
 /// Whether one App may ask for consent, and the requests that it waits on.
-#[derive(Default)]
 pub(crate) struct AppAccess {
+    pub(crate) app: AskingApp,
     is_suspended: Cell<bool>,
     pub(super) waiting: RefCell<Vec<RequestId>>,
 }
 
 impl AppAccess {
+    pub(crate) fn new(app: AskingApp) -> Self {
+        Self {
+            app,
+            is_suspended: Cell::new(false),
+            waiting: RefCell::default(),
+        }
+    }
+
     pub(crate) fn is_suspended(&self) -> bool {
         self.is_suspended.get()
     }

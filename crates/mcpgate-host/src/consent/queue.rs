@@ -22,7 +22,7 @@ use super::{
     approver,
     caller::{AppAccess, Caller},
     client_prompt::{self, HookNote, HookNotes},
-    wire::ConsentPrompt,
+    wire::{AskingApp, ConsentPrompt},
 };
 use crate::{
     client::ClientConnection,
@@ -45,6 +45,8 @@ pub(crate) struct ConsentQueue {
     waiting_calls: RefCell<HashMap<RequestId, oneshot::Sender<Result<Consent, Refusal>>>>,
     /// The requests in a dialog that cannot be withdrawn, which no other surface may answer.
     held_in_dialog: RefCell<HashSet<RequestId>>,
+    /// The App behind each request that has one.
+    asking_apps: RefCell<HashMap<RequestId, AskingApp>>,
     approvers: Rc<SocketConnections>,
     hook_notes: HookNotes,
     /// The key of `_meta` under which a call repeats the id that the client's hook was given.
@@ -66,6 +68,7 @@ impl ConsentQueue {
             broker: RefCell::default(),
             waiting_calls: RefCell::default(),
             held_in_dialog: RefCell::default(),
+            asking_apps: RefCell::default(),
             approvers: SocketConnections::new(folder, options.channel.as_deref()).into(),
             hook_notes: HookNotes::default(),
             call_id_key: options.client_prompt().map(|facts| facts.call_id_key),
@@ -90,6 +93,10 @@ impl ConsentQueue {
         caller: &Caller<'_>,
         note: Option<HookNote>,
     ) -> Result<Consent, Refusal> {
+        let call = match caller {
+            Caller::App(access) => call.made_by(access.app.id.clone()),
+            Caller::Client(_) | Caller::User(_) => call,
+        };
         let evaluation = match snapshot.policy() {
             Ok(policy) => self.evaluate(policy, call, caller, note),
             // The policy can break while a server starts. Asking is safe then, because of the last check.
@@ -160,6 +167,7 @@ impl ConsentQueue {
         let time_left = request.deadline().saturating_sub(self.epoch.elapsed());
         ConsentPrompt::new(
             request,
+            self.asking_apps.borrow().get(request.id()).cloned(),
             configuration.state.project(),
             &self.client.name(),
             time_left,

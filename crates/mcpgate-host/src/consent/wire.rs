@@ -4,9 +4,21 @@
 
 use std::{path::Path, time::Duration};
 
-use mcpgate_broker::{Answer, CallView, ConversationId, Decision, Request, RequestId, Room};
+use mcpgate_broker::{Answer, AppId, CallView, ConversationId, Decision, Request, RequestId, Room};
 use mcpgate_text::visible;
 use serde::{Deserialize, Serialize};
+
+/// The App that made a call.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct AskingApp {
+    /// Its id among the live Apps.
+    pub id: AppId,
+    /// The tool that opened it.
+    pub tool: String,
+    /// Milliseconds since 1970.
+    pub opened_at: i64,
+}
 
 /// A request as a surface shows it. `question`, `view`, `preview` and `summary` are escaped; the names are not.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -19,6 +31,8 @@ pub struct ConsentPrompt {
     pub tool_name: String,
     pub arguments_hash: String,
     pub source: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub app: Option<AskingApp>,
     pub question: String,
     /// A gateway of an earlier version sends none.
     #[serde(default)]
@@ -36,6 +50,7 @@ pub struct ConsentPrompt {
 impl ConsentPrompt {
     pub(super) fn new(
         request: &Request,
+        app: Option<AskingApp>,
         project: Option<&Path>,
         client: &str,
         time_left: Duration,
@@ -49,6 +64,7 @@ impl ConsentPrompt {
             tool_name: call.target().tool.to_string(),
             arguments_hash: call.hash().to_string(),
             source: call.source().as_str().into(),
+            app,
             question: format!(
                 "allow {} on {}?",
                 visible(&call.target().tool),

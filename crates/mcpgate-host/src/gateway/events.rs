@@ -32,7 +32,7 @@ impl ServerOwner for EventRouter {
             }
             ServerEvent::Revoked { server, generation } => {
                 self.consent.revoke(server);
-                self.apps.close_generation(generation);
+                self.apps.close_generation(server, generation);
             }
             ServerEvent::ResourceUpdated {
                 server,

@@ -10,7 +10,7 @@ use super::{Consent, ConsentQueue};
 use crate::{
     client::ClientRequest,
     consent::{
-        caller::Caller,
+        caller::{AppAccess, Caller},
         dialog,
         wire::{ConsentPrompt, Event},
     },
@@ -18,6 +18,9 @@ use crate::{
 
 /// How often a waiting call reports progress, so that its client's time-out does not fire.
 const PROGRESS_EVERY: Duration = Duration::from_secs(1);
+
+/// An App built on the MCP SDK gives up after 60 s, and an allowed call needs some of that time to run.
+const LONGEST_APP_WAIT: Duration = Duration::from_secs(55);
 
 /// Withdraws a request whose caller is gone.
 struct WithdrawOnDrop<'a> {
@@ -28,6 +31,7 @@ struct WithdrawOnDrop<'a> {
 impl Drop for WithdrawOnDrop<'_> {
     fn drop(&mut self) {
         self.queue.held_in_dialog.borrow_mut().remove(self.id);
+        self.queue.asking_apps.borrow_mut().remove(self.id);
         self.queue.update(|broker, _| broker.cancel(self.id));
     }
 }
@@ -57,9 +61,7 @@ impl ConsentQueue {
             id: &id,
         };
         if let Caller::App(access) = caller {
-            let mut waiting = access.waiting.borrow_mut();
-            waiting.retain(|earlier| self.broker.borrow().request(earlier).is_some());
-            waiting.push(id.clone());
+            self.bind_to_app(&id, access);
         }
         let prompt = match self.broker.borrow().request(&id) {
             Some(request) => self.prompt(request),
@@ -86,6 +88,20 @@ impl ConsentQueue {
                     report_waiting(caller, reports);
                 }
             }
+        }
+    }
+
+    /// Notes which App waits on the request `id`, and ends it no later than that App gives up.
+    fn bind_to_app(&self, id: &RequestId, access: &AppAccess) {
+        let mut broker = self.broker.borrow_mut();
+        let mut waiting = access.waiting.borrow_mut();
+        waiting.retain(|earlier| broker.request(earlier).is_some());
+        waiting.push(id.clone());
+        self.asking_apps
+            .borrow_mut()
+            .insert(id.clone(), access.app.clone());
+        if let Some(deadline) = broker.request(id).map(Request::deadline) {
+            broker.set_deadline(id, deadline.min(self.epoch.elapsed() + LONGEST_APP_WAIT));
         }
     }
 
