@@ -3,7 +3,7 @@
 import { pauseApps, showApps } from "./apps.js";
 import { loadAudit } from "./audit.js";
 import { api, byId, clearErrors, Refused, report, stream } from "./page.js";
-import { loadServers } from "./servers.js";
+import { loadServers, refreshServers } from "./servers.js";
 import { signIn } from "./sign-in.js";
 import { pauseWaiting, showWaiting } from "./waiting.js";
 
@@ -24,7 +24,7 @@ let projects = "";
 function refresh() {
   if (!isLive || document.hidden) return;
   if (document.body.dataset.view === "audit") loadAudit().catch(report);
-  if (document.body.dataset.view === "servers") loadServers().catch(report);
+  refreshServers().catch(report);
 }
 
 /** @param {HTMLElement} chosen */
