@@ -19,7 +19,7 @@ class TurnedAway extends Refused {}
 const tabs = [...document.querySelectorAll("nav button")].map((tab) => /** @type {HTMLElement} */ (tab));
 let isLive = false;
 let hasStopped = false;
-let projects = "";
+let served = "";
 
 function refresh() {
   if (!isLive || document.hidden) return;
@@ -60,8 +60,9 @@ function hear(line) {
     return;
   }
   if (!isLive || message.fault) report(message.fault);
-  if (!isLive || projects !== `${message.projects}`) loadServers().catch(report);
-  projects = `${message.projects}`;
+  const nowServed = JSON.stringify([message.projects, message.serverStates]);
+  if (!isLive || served !== nowServed) loadServers().catch(report);
+  served = nowServed;
   setLive(true);
   showApps(message.apps, message.endedApps);
   showWaiting(message.waiting, message.ended);
