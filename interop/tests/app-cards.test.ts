@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
-import type { Page } from "playwright-core";
+import type { Frame, Locator, Page } from "playwright-core";
 import { ask, type Probe, probe, ready } from "../support/apps.ts";
 import { answer, appFrame, launchBrowser, openConsole, screenshot, view } from "../support/console.ts";
 import { eventually, INTEROP, World } from "../support/world.ts";
@@ -17,6 +17,21 @@ const press = (page: Page, name: string) => page.getByRole("button", { name, exa
 const callsOf = (world: World, tool: string) => world.read("../probe").split(`"${tool}"`).length - 1;
 const framesAre = (page: Page, count: number) =>
   eventually(`${count} frames`, async () => (await page.locator("iframe").count()) === count);
+const grow = (app: Frame) =>
+  app.evaluate(() =>
+    parent.postMessage(
+      { jsonrpc: "2.0", method: "ui/notifications/size-changed", params: { height: 900 } },
+      "*",
+    ),
+  );
+/** Waits until the middle of `target` is in the window, with nothing over it. */
+const inView = (target: Locator) =>
+  eventually(`${target} is in view`, () =>
+    target.evaluate((element) => {
+      const { x, y, width, height } = element.getBoundingClientRect();
+      return element.contains(document.elementFromPoint(x + width / 2, y + height / 2));
+    }),
+  );
 
 test("an App whose server is rejected, or whose gateway ends, leaves a card that says why", async (t) => {
   const world = new World(t);
@@ -33,19 +48,19 @@ test("an App whose server is rejected, or whose gateway ends, leaves a card that
   await eventually("its call is sent", () => callsOf(world, "for_app"));
   await client.callTool({ name: "second_show", arguments: {} });
   await world.ok("reject", "first");
-  await says(page, "Its server, first, was rejected. Its call of for_app was cut off");
+  await says(page, "its server, first, was rejected. Its call of for_app was cut off");
   await client.close();
-  await says(page, "Its gateway has ended");
+  await says(page, "ended with its gateway");
   await framesAre(page, 0);
   await screenshot(page, "apps-ended");
 
   await press(page, "Close");
   await page.reload();
-  await says(page, "Its server, first, was rejected.");
+  await says(page, "its server, first, was rejected.");
   assert.equal(await page.locator(".app").count(), 1);
 });
 
-test("Close closes one App, and the others stay where they are until the pointer leaves", async (t) => {
+test("a double click on Close closes one App, and the others stay where they are until the pointer leaves", async (t) => {
   const { page, client } = await probe(t, browser);
   for (const name of ["other_show", "probe_show"]) await client.callTool({ name, arguments: {} });
   await framesAre(page, 3);
@@ -94,6 +109,16 @@ test("a restored App repeats no call until it is pressed, and tells of the call 
   assert.deepEqual([await active.locator("iframe").count(), callsOf(world, "for_app")], [0, 2]);
   await press(active, "Start over");
   await eventually("it starts up again", () => callsOf(world, "for_app") === 3);
+
+  ask(await ready(await appFrame(active)), "tools/call", {
+    name: "for_app",
+    arguments: { hang: true },
+  }).catch(() => {});
+  await eventually("another call is sent", () => callsOf(world, "for_app") === 4);
+  await active.reload();
+  await says(active, "was cut off");
+  await client.close();
+  await says(active, /ended with its gateway.*Its call of for_app was cut off/);
 });
 
 test("an App stops when its page loses the console, and waits for a press once that is back", async (t) => {
@@ -111,21 +136,25 @@ test("an App stops when its page loses the console, and waits for a press once t
 test("a link's question is in view, counts as waiting, and goes with its App", async (t) => {
   const { world, page, reached, elsewhere } = await probe(t, browser);
   const app = await ready(await appFrame(page));
-  await app.evaluate(() =>
-    parent.postMessage(
-      { jsonrpc: "2.0", method: "ui/notifications/size-changed", params: { height: 900 } },
-      "*",
-    ),
-  );
-  ask(app, "ui/open-link", { url: `${elsewhere}/link` }).catch(() => {});
-  await eventually("the title counts it", async () => (await page.title()) === "(1) mcpgate");
-  for (const width of [420, 1180]) {
+  const counts = (count: number) =>
+    eventually(`${count} wait`, async () => (await page.title()) === `(${count}) mcpgate`);
+  await grow(app);
+  for (const n of [1, 2, 3]) ask(app, "tools/call", { name: "for_app", arguments: { n } }).catch(() => {});
+  for (const width of [1180, 420]) {
+    await counts(3);
     await page.setViewportSize({ width, height: 720 });
     await page.evaluate(() => scrollTo(0, document.body.scrollHeight));
-    const box = await page.getByRole("button", { name: "Open link" }).boundingBox();
-    assert.ok(box && box.y > 0 && box.y + box.height < 720, `at ${width} px: ${JSON.stringify(box)}`);
+    await page.locator("iframe").focus();
+    const link = ask(app, "ui/open-link", { url: `${elsewhere}/link` });
+    await counts(4);
+    await inView(page.locator(".request").getByRole("button", { name: "Open link" }));
     await screenshot(page, `apps-link-${width}`);
+    await page.locator(".request").getByRole("button", { name: "Cancel" }).click();
+    await page.mouse.move(0, 0);
+    assert.equal((await link).result.isError, true);
   }
+  ask(app, "ui/open-link", { url: `${elsewhere}/link` }).catch(() => {});
+  await counts(4);
   await world.ok("disable", "probe");
   await eventually("it is withdrawn", async () => (await page.title()) === "mcpgate");
   assert.deepEqual(reached, []);
@@ -140,9 +169,51 @@ test("the card says what an App asked for in vain, as text", async (t) => {
   await says(page, "asked to send a message to the conversation, which the console does not support");
   await says(page, "asked to use <b>new</b>");
   await says(page, "mailto:a@example.test. Only http and https links");
+  await ask(app, "ui/update-model-context", {});
+  await says(page, "asked to add to the model's context");
+
+  await page.setViewportSize({ width: 420, height: 720 });
+  await grow(app);
+  ask(app, "tools/call", { name: "for_app" }).catch(() => {});
+  await page.locator(".request").waitFor();
+  await inView(page.getByRole("button", { name: "Hide" }));
   await screenshot(page, "apps-notes");
   await press(page, "Hide");
-  await page.getByText("does not support").first().waitFor({ state: "hidden" });
+  await ask(app, "ui/update-model-context", {});
+  assert.equal(await page.locator(".app-notes").isVisible(), false);
+  await ask(app, "ui/message", {});
+  await says(page, "asked to send a message");
+});
+
+test("the focus stays on an App's card when what had it goes, and the reason for its end is in view", async (t) => {
+  const { world, page } = await probe(t, browser);
+  const focusIsOn = (selector: string) => page.locator(`${selector}:focus`).waitFor();
+  const enter = async (name: string) => {
+    const button = page.getByRole("button", { name, exact: true });
+    await eventually(`${name} takes a press`, () => button.isEnabled());
+    await button.press("Enter");
+  };
+  ask(await ready(await appFrame(page)), "tools/call", { name: "for_app" }).catch(() => {});
+  await answer(page, "Deny");
+  await enter("Retry access");
+  await focusIsOn(".app");
+  await page.reload();
+  await enter("Start over");
+  await focusIsOn(".app");
+
+  const app = await ready(await appFrame(page));
+  await grow(app);
+  await eventually("it is tall", () => page.evaluate(() => document.body.scrollHeight > 900));
+  await page.evaluate(() => scrollTo(0, document.body.scrollHeight));
+  await page.mouse.move(34, 400);
+  await page.mouse.click(300, 400);
+  await eventually("the App has the focus", () => app.evaluate(() => document.hasFocus()));
+  await world.ok("disable", "probe");
+  await inView(page.getByText("was disabled"));
+  await focusIsOn(".app");
+  await screenshot(page, "apps-ended-tall");
+  await enter("Close");
+  await focusIsOn("nav [data-view=apps]");
 });
 
 test("an App whose call waits is sent progress, which keeps its own time-out from passing", async (t) => {

@@ -60,7 +60,7 @@ test("denying the polling App opens no further dialog until Retry, which approve
     .locator("#memory-percent")
     .getByText(/[1-9]\d*%/)
     .waitFor();
-  await eventually("two polls wait", async () => (await page.locator(".request").count()) >= 2);
+  await eventually("two polls wait", () => page.getByText(/1 of \d+ identical calls/).isVisible());
   await screenshot(page, "apps");
   await answer(page, "Deny");
   await page.getByText("calls are suspended").waitFor();
@@ -74,7 +74,7 @@ test("denying the polling App opens no further dialog until Retry, which approve
   await page.locator(".request").first().waitFor();
   assert.equal((await appCalls(world)).filter((call) => call.outcome === "allowed").length, 1);
   await world.ok("disable", "monitor");
-  await page.getByText("Its server, monitor, was disabled").waitFor();
+  await page.getByText("its server, monitor, was disabled").waitFor();
   await page.getByText("Nothing waits").waitFor();
 });
 
@@ -103,9 +103,10 @@ test("the lifecycle runs in order, and only what works is advertised", async (t)
   assert.equal((await ask(app, "ui/open-link", { url: "javascript:alert(1)" })).result.isError, true);
   for (const label of ["Cancel", "Open link"]) {
     const link = ask(app, "ui/open-link", { url: `${elsewhere}/link` });
-    await page.getByText("wants to open").waitFor();
+    await page.locator(".request").getByText("wants to open").waitFor();
     assert.deepEqual(reached, []);
-    await page.getByRole("button", { name: label }).click();
+    await page.locator(".request").getByRole("button", { name: label }).click();
+    await page.mouse.move(0, 0);
     assert.equal((await link).result.isError, label === "Cancel");
   }
   await eventually("the link opens", () => reached.includes("/link"));
@@ -207,7 +208,7 @@ test("a denial ends the App's other waiting calls, and teardown clears its suspe
   const app = await ready(await appFrame(page));
   // More than the connections that a browser opens to one origin.
   const calls = Array.from({ length: 8 }, () => ask(app, "tools/call", { name: "for_app" }));
-  await eventually("all wait", async () => (await page.locator(".request").count()) === 8);
+  await page.getByText("1 of 8 identical calls").waitFor();
   await answer(page, "Deny");
   assert.deepEqual(
     new Set((await Promise.all(calls)).map((reply) => refusal(reply.result))),
@@ -226,7 +227,7 @@ test("a page over 16 MiB is refused, and only the latest 64 Apps stay live", asy
   const { page, client } = await probe(t, browser, "show_huge");
   await page.getByText("larger than the limit of 16 MiB").waitFor();
   for (let count = 0; count < 64; count++) await client.callTool({ name: "probe_show", arguments: {} });
-  await page.getByText("larger than the limit of 16 MiB").waitFor({ state: "detached" });
+  await page.locator(".app").last().getByText("it was the oldest").waitFor();
   await eventually("64 are left", async () => (await page.locator("#apps-count").innerText()) === "64");
 });
 

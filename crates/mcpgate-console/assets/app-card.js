@@ -33,7 +33,10 @@ export class AppCard {
   stopped = Promise.resolve();
   /** @type {string[]} */
   notes = [];
+  /** @type {string[]} The tools whose calls were open when this page stopped the App. */
+  cutOff = [];
   asksForLink = false;
+  hasAskedForContext = false;
   closedItself = false;
   domains = el("span", "");
   status = Object.assign(el("div", ""), { role: "status", hidden: true });
@@ -55,6 +58,7 @@ export class AppCard {
     );
     this.suspension.hidden = true;
     this.closeButton = button("Close", async () => {
+      if (this.state === "disconnected") throw new Error("It cannot be closed until the page is connected.");
       if (this.state !== "ended") await this.order("close");
       dismiss();
     });
@@ -79,7 +83,7 @@ export class AppCard {
     const said = el("span", "grow", text);
     if (this.status.firstChild?.textContent === said.textContent) return;
     this.keepFocus(this.status);
-    this.status.className = `notice row ${tone}`;
+    this.status.className = `notice row app-status ${tone}`;
     this.status.hidden = !text;
     this.status.replaceChildren(said);
     if (startLabel) this.status.append(button(startLabel, () => this.start()));
@@ -101,6 +105,16 @@ export class AppCard {
       button("Hide", () => this.clearNotes()),
     );
     this.notesRow.hidden = false;
+  }
+
+  /** @param {string} method */
+  noteUnsupported(method) {
+    // An App updates the context by itself at each change, so that note would come back after every Hide.
+    if (method === "ui/update-model-context") {
+      if (this.hasAskedForContext) return;
+      this.hasAskedForContext = true;
+    }
+    this.note(unsupportedText(method));
   }
 
   clearNotes() {
@@ -134,6 +148,7 @@ export class AppCard {
 
   /** Starting an App again repeats its first calls, which the mode may pass unasked. */
   offerStart() {
+    if (this.state === "disconnected") clearErrors(this.element);
     this.state = "restored";
     const text =
       "This App has already run, here or in another tab. It starts over from its first result, and may repeat its calls.";
@@ -155,6 +170,7 @@ export class AppCard {
   async start() {
     this.stop();
     this.state = "started";
+    this.cutOff = [];
     const { signal } = this.attempt;
     this.say("Loading…", "dim");
     const slow = setTimeout(() => {
@@ -188,7 +204,7 @@ export class AppCard {
         this.closedItself = true;
         this.order("close").catch((error) => this.note(`This App could not be closed. ${error.message}`));
       },
-      asksUnsupported: (method) => this.note(unsupportedText(method)),
+      asksUnsupported: (method) => this.noteUnsupported(method),
       resultTooLarge: (method) => this.note(tooLargeText(method)),
       asksToOpen: (link, signal) => this.confirmLink(link, signal),
     });
@@ -231,6 +247,7 @@ export class AppCard {
     clearErrors(this.element);
     if (this.frame) this.stopped = this.frame.close();
     this.frame = undefined;
+    this.domains.textContent = "";
   }
 
   /**
@@ -238,7 +255,8 @@ export class AppCard {
    * @param {string} text
    */
   halt(state, text) {
-    const cutOff = cutOffText(this.frame?.openCalls() ?? []);
+    this.cutOff.push(...(this.frame?.openCalls() ?? []));
+    const cutOff = cutOffText([...this.info.cutOff, ...this.cutOff]);
     this.stop();
     this.state = state;
     this.showSuspension(false);

@@ -1,15 +1,22 @@
 // What an App's card says.
 
-/** @type {Map<string, (server: string) => string>} */
-const ENDINGS = new Map([
-  ["closed", () => "It was closed."],
-  ["closed-itself", () => "It closed itself."],
-  ["rejected", (server) => `Its server, ${server}, was rejected.`],
-  ["changed", (server) => `Its server, ${server}, has changed. Run its tool again for a new App.`],
-  ["revoked", (server) => `Its server, ${server}, was disabled or removed, or may no longer run.`],
-  ["gateway-ended", () => "Its gateway has ended, as it does when the client quits."],
-  ["evicted", () => "It was the oldest, and newer Apps needed its room."],
-]);
+/** @param {string} server */
+const endings = (server) =>
+  new Map([
+    ["closed", "This App was closed."],
+    ["closed-itself", "This App closed itself."],
+    ["rejected", `This App has ended, since its server, ${server}, was rejected.`],
+    [
+      "changed",
+      `This App has ended, since its server, ${server}, has changed. Run its tool again for a new one.`,
+    ],
+    [
+      "revoked",
+      `This App has ended, since its server, ${server}, was disabled or removed, or may no longer run.`,
+    ],
+    ["gateway-ended", "This App has ended with its gateway, which stops when the client quits."],
+    ["evicted", "This App has ended, since it was the oldest and newer ones needed its room."],
+  ]);
 
 const UNSUPPORTED = new Map([
   ["ui/message", "send a message to the conversation"],
@@ -27,7 +34,7 @@ const short = (text) => (text.length > 80 ? `${text.slice(0, 80)}…` : text);
  * @param {string} server
  */
 export const endingText = (reason, server) =>
-  `This App has ended. ${ENDINGS.get(reason)?.(server) ?? "Its gateway no longer lists it."}`;
+  endings(server).get(reason) ?? "This App has ended, and its gateway no longer lists it.";
 
 /** @param {string} method */
 export const unsupportedText = (method) =>
