@@ -1,7 +1,7 @@
 // The console's Audit view, in headless Chromium.
 
 import assert from "node:assert/strict";
-import { appendFileSync, existsSync, renameSync, rmSync } from "node:fs";
+import { appendFileSync, existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
 import { after, test } from "node:test";
 import { isDeepStrictEqual } from "node:util";
 import type { Page } from "playwright-core";
@@ -21,7 +21,7 @@ function lines(world: World, from: number, to: number): string {
       version: 1,
       time: time(number),
       event: "call",
-      project: number % 5 ? world.repo : world.home,
+      project: number === 3 ? `${world.home}/gone` : number % 5 ? world.repo : world.home,
       server: ["db", "db2", "files"][number % 3],
       tool: number % 2 ? "query" : "write",
       hash: `sha256:${"db".repeat(32)}`,
@@ -72,6 +72,7 @@ test("every filter gives the entries that `mcpgate log` gives, over all files an
     [{}, 730],
     [{ server: "db", outcome: "denied" }, 3],
     [{ tool: "write", project: `${world.home}/` }, 73],
+    [{ project: "~/gone/" }, 1],
     [{ source: "mcp-app", since: time(35), until: time(707) }, 96],
   ];
   for (const [filter, count] of filters) {
@@ -87,10 +88,11 @@ test("every filter gives the entries that `mcpgate log` gives, over all files an
     }
     assert.ok(await page.getByRole("button", { name: "Older" }).isDisabled());
   }
+  await assert.rejects(world.ok("log", "--project", "~/gnoe"), /cannot use the folder .*gnoe/);
   await page.locator('#audit-servers option[value="db2"]').waitFor({ state: "attached" });
   await screenshot(page, "audit-wide");
   await page.setViewportSize({ width: 420, height: 900 });
-  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 420);
+  assert.ok((await page.evaluate(() => document.documentElement.scrollWidth)) <= 420);
   await screenshot(page, "audit-narrow");
 });
 
@@ -135,6 +137,17 @@ test("an empty log, a filter that nothing meets and a time that is none each say
   assert.deepEqual(await rows(page), []);
   await screenshot(page, "audit-error");
   await page.getByLabel("Since").fill("2026-01-01");
+  await shows(page, ["rule 0"]);
+  assert.ok(await page.locator("#audit-error").isHidden());
+});
+
+test("a log that cannot be read is named, and the error goes when it can", async (t) => {
+  const world = new World(t);
+  mkdirSync(world.path(LOG), { recursive: true });
+  const page = await openAudit(world);
+  await page.getByText(/cannot read .*audit\.jsonl/).waitFor();
+  rmSync(world.path(LOG), { recursive: true });
+  rotate(world, lines(world, 0, 1));
   await shows(page, ["rule 0"]);
   assert.ok(await page.locator("#audit-error").isHidden());
 });

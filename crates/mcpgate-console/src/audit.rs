@@ -3,7 +3,7 @@
 use std::{
     collections::{BTreeMap, BTreeSet, VecDeque},
     io,
-    path::Path,
+    path::PathBuf,
     sync::Arc,
 };
 
@@ -13,8 +13,9 @@ use axum::{
     http::StatusCode,
     response::{IntoResponse, Response},
 };
+use mcpgate_gate::Context;
 use mcpgate_host::audit::{
-    Filter, Position, Search, SearchError, Tail, TimeError, log_file, parse_time,
+    Filter, Position, Search, SearchError, Tail, TimeError, log_file, logged_project, parse_time,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -72,23 +73,15 @@ pub(crate) struct Query {
     tool: Option<String>,
     outcome: Option<String>,
     source: Option<String>,
-    project: Option<String>,
+    project: Option<PathBuf>,
     since: Option<String>,
     until: Option<String>,
     from: Option<Position>,
     after: Option<Position>,
 }
 
-/// A project that has been deleted is still found by the path that it had.
-fn canonical_project(typed: &str) -> String {
-    match Path::new(typed).canonicalize() {
-        Ok(path) => path.to_string_lossy().into_owned(),
-        Err(_) => typed.into(),
-    }
-}
-
 impl Query {
-    fn filter(&self) -> Result<Filter, AuditError> {
+    fn filter(&self, context: &Context) -> Result<Filter, AuditError> {
         let since = self.since.as_deref().map(parse_time).transpose();
         let until = self.until.as_deref().map(parse_time).transpose();
         Ok(Filter {
@@ -96,7 +89,10 @@ impl Query {
             tool: self.tool.clone(),
             outcome: self.outcome.clone(),
             source: self.source.clone(),
-            project: self.project.as_deref().map(canonical_project),
+            project: self
+                .project
+                .as_deref()
+                .map(|typed| logged_project(context, typed)),
             since: since.map_err(AuditError::Since)?,
             until: until.map_err(AuditError::Until)?,
         })
@@ -122,7 +118,7 @@ pub(crate) async fn search(
     Json(query): Json<Query>,
 ) -> Result<Json<Found>, AuditError> {
     spawn_blocking(move || {
-        let filter = query.filter()?;
+        let filter = query.filter(&site.context)?;
         let mut search = Search::open(&log_file(&site.context))?;
         if let Some(position) = &query.from {
             search = search.from(position)?;

@@ -3,6 +3,7 @@
 mod call;
 mod file;
 mod filter;
+mod project;
 mod read;
 mod search;
 mod time;
@@ -11,6 +12,7 @@ mod write;
 pub(crate) use call::{CallEntry, Logged};
 pub use file::log_file;
 pub use filter::Filter;
+pub use project::logged_project;
 pub use read::Tail;
 pub use search::{Position, Search, SearchError};
 pub use time::{TimeError, parse_time};

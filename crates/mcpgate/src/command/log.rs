@@ -2,11 +2,12 @@
 
 mod text;
 
-use std::{collections::VecDeque, io, time::Duration};
+use std::{collections::VecDeque, io, path::Path, time::Duration};
 
 use clap::Args;
 use jiff::Timestamp;
-use mcpgate_host::audit::{Filter, Tail, parse_time};
+use mcpgate_gate::Context;
+use mcpgate_host::audit::{Filter, Search, Tail, log_file, logged_project, parse_time};
 use serde_json::Value;
 
 use crate::{error::CommandResult, options::SharedOptions, output};
@@ -49,11 +50,26 @@ fn print(entry: &Value, json: bool) -> io::Result<()> {
     }
 }
 
+/// The log's name for a project. A folder that is gone must be in the log, or it is taken for a typing error.
+fn known_project(context: &Context, typed: &Path) -> CommandResult<String> {
+    let project = logged_project(context, typed);
+    let Err(unusable) = context.clone().with_project(Path::new(&project)) else {
+        return Ok(project);
+    };
+    let mut search = Search::open(&log_file(context))?;
+    while let Some(entry) = search.next_entry()? {
+        if entry["project"] == project {
+            return Ok(project);
+        }
+    }
+    Err(unusable.into())
+}
+
 impl Log {
     pub(crate) fn run(self, shared: &SharedOptions) -> CommandResult {
-        let context = shared.context()?;
+        let context = Context::current()?;
         let project = match &shared.project {
-            Some(path) => Some(path.canonicalize()?.to_string_lossy().into_owned()),
+            Some(typed) => Some(known_project(&context, typed)?),
             None => None,
         };
         let filter = Filter {
