@@ -5,7 +5,7 @@ import { once } from "node:events";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { after, test } from "node:test";
-import { answer, launchBrowser, screenshot } from "../support/console.ts";
+import { answer, launchBrowser, screenshot, view } from "../support/console.ts";
 import { connect, gateway, newClient, text } from "../support/sdk.ts";
 import { eventually, GLOBAL, INTEROP, MCPGATE, World } from "../support/world.ts";
 
@@ -72,4 +72,14 @@ test("a tab that outlives its console says to open the new URL, which then works
     await page.getByText("● Connected").waitFor();
     assert.ok(await page.locator("#error").isHidden());
   }
+});
+
+test("a failure to list the servers is shown only for as long as it lasts", async (t) => {
+  const world = new World(t);
+  const page = await openTab(world, (await startOnPort(world, "0")).url);
+  await page.route("**/api/servers", (route) => route.fulfill({ status: 409, body: "The folder is gone." }));
+  await view(page, "Servers");
+  await page.getByText("The folder is gone.").waitFor();
+  await page.unroute("**/api/servers");
+  await page.locator("#error").waitFor({ state: "hidden" });
 });

@@ -55,7 +55,9 @@ test("a server is reviewed and approved, its calls are answered, and the trail s
   await page.getByRole("button", { name: "Show the full arguments" }).first().click();
   await page.getByText("s3cret").waitFor();
   await answer(page, "Allow");
-  await page.locator('[aria-disabled="false"]').first().focus();
+  // No card moves while the pointer is on the list.
+  await page.locator(".request").hover();
+  await page.locator(".request").getByRole("button", { name: "Deny", disabled: false }).focus();
   await page.keyboard.press("Enter");
   assert.deepEqual(
     [(await Promise.all(calls)).map(refusal), world.read("notes.md")],
@@ -160,6 +162,13 @@ test("a wrong secret, Host or Origin is refused on every route that has data", a
     "reply",
     "preview",
     "decide",
+    "grant/preview",
+    "grant/decide",
+    "lock",
+    "update/preview",
+    "update/decide",
+    "workspace/preview",
+    "workspace/decide",
     "audit/search",
     "apps/request",
     "apps/cancel",

@@ -20,11 +20,26 @@ const tabs = [...document.querySelectorAll("nav button")].map((tab) => /** @type
 let isLive = false;
 let hasStopped = false;
 let served = "";
+/** @type {{gateways?: unknown, servers?: unknown}} What is wrong while the page is connected, by where it was found. */
+let faults = {};
+
+/** @param {typeof faults} found */
+function showFaults(found) {
+  faults = { ...faults, ...found };
+  if (isLive) report(faults.gateways ?? faults.servers);
+}
+
+/** @param {Promise<void>} loading */
+const watchServers = (loading) =>
+  loading.then(
+    () => faults.servers && showFaults({ servers: null }),
+    (error) => showFaults({ servers: error }),
+  );
 
 function refresh() {
   if (!isLive || document.hidden) return;
   if (document.body.dataset.view === "audit") loadAudit().catch(report);
-  refreshServers().catch(report);
+  watchServers(faults.servers ? loadServers() : refreshServers());
 }
 
 /** @param {HTMLElement} chosen */
@@ -41,6 +56,7 @@ function setLive(live) {
   isLive = live;
   document.body.dataset.live = `${live}`;
   if (isNews) {
+    faults = {};
     clearErrors(document);
     refresh();
   }
@@ -59,19 +75,21 @@ function hear(line) {
     stream.open.delete(serial);
     return;
   }
-  if (!isLive || message.fault) report(message.fault);
   const nowServed = JSON.stringify([message.projects, message.serverStates]);
-  if (!isLive || served !== nowServed) loadServers().catch(report);
+  if (!isLive || served !== nowServed) watchServers(loadServers());
   served = nowServed;
   setLive(true);
+  showFaults({ gateways: message.fault });
   showApps(message.apps, message.endedApps);
   showWaiting(message.waiting, message.ended);
 }
 
-/** This page is a surface for as long as it reads the stream. */
-async function follow() {
-  const leaving = new AbortController();
-  addEventListener("pagehide", () => leaving.abort(), { once: true });
+/**
+ * This page is a surface for as long as it reads the stream.
+ * @param {AbortController} leaving
+ */
+async function follow(leaving) {
+  addEventListener("pagehide", () => leaving.abort(), { signal: leaving.signal });
   stream.page = crypto.randomUUID();
   const reader = (await api(`events/${stream.page}`, undefined, leaving.signal)).body
     ?.pipeThrough(new TextDecoderStream())
@@ -90,7 +108,7 @@ addEventListener("keydown", (event) => {
   const tab = tabs[Number(event.key) - 1];
   if (
     tab &&
-    !(event.target instanceof HTMLInputElement) &&
+    !document.activeElement?.matches("input, select") &&
     !event.ctrlKey &&
     !event.metaKey &&
     !event.altKey
@@ -103,11 +121,15 @@ addEventListener("keydown", (event) => {
 addEventListener("hashchange", () => (isLive ? signIn().catch(report) : location.reload()));
 choose(tabs.find((tab) => tab.dataset.view === sessionStorage.getItem("view")) ?? tabs[0]);
 setInterval(refresh, 2000);
+document.addEventListener("visibilitychange", refresh);
 
 for (;;) {
+  const leaving = new AbortController();
   const failure = await signIn()
-    .then(follow)
+    .then(() => follow(leaving))
     .catch((error) => error);
+  // A stream that nothing reads would keep calls waiting for this page.
+  leaving.abort();
   setLive(false);
   pauseApps();
   pauseWaiting();
