@@ -58,7 +58,7 @@ pub struct UpdateOffer {
 
 /// The commands' own logic. Every method may block.
 pub trait Backend: Send + Sync {
-    /// Adds the summary of its terms, its lock and its failed start to the row's `json`.
+    /// Adds its terms, their summary and its failed start to the row's `json`.
     fn add_to_row(&self, row: Row<'_>, json: &mut Value);
 
     /// What `mcpgate get` shows.
@@ -72,7 +72,7 @@ pub trait Backend: Send + Sync {
         remove: bool,
     ) -> Result<(Terms, Vec<ShownLine>), CommandFailure>;
 
-    /// Locks and installs its package, as `mcpgate approve` does after a yes.
+    /// Says what still holds it, and locks and installs its package, as `mcpgate approve` does after a yes.
     fn lock(&self, row: Row<'_>) -> Result<Vec<ShownLine>, CommandFailure>;
 
     /// Asks the registry for the newest versions, and changes nothing.

@@ -10,7 +10,6 @@ use mcpgate_config::{Context, Reader};
 use mcpgate_confine::Level;
 use mcpgate_text::Digest;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 
 pub use self::{grants::Grants, key::ServerKey};
 use crate::{DecideError, review_file};
@@ -63,17 +62,6 @@ impl Terms {
             ..self.clone()
         };
         format!("{without_id:?}")
-    }
-
-    /// `terms` in `mcpgate get --json`. `None` is a server that runs on none.
-    pub fn to_json(terms: Option<&Self>) -> Value {
-        let grants = terms.map(|terms| terms.grants.clone()).unwrap_or_default();
-        json!({
-            "confined": terms.map_or(Level::No, |terms| terms.level).as_str(),
-            "grants": serde_json::to_value(grants).unwrap_or_default(),
-            "lock": null,
-            "toolsPinned": terms.is_some_and(|terms| terms.pins_tools),
-        })
     }
 
     /// The terms that have `digest`, unless they are missing or were altered.

@@ -81,7 +81,7 @@ pub(crate) fn lock_after_approval(
     Ok(())
 }
 
-/// `terms.lock` in `get --json`.
+/// `terms.lock` in JSON.
 pub(crate) fn lock_json(server: &Server, context: &Context) -> Value {
     let Ok(place) = lock_of(server, context) else {
         return Value::Null;

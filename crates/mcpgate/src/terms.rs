@@ -6,7 +6,22 @@ use mcpgate_gate::{Access, Context, GateState, Level, Line, Server, Strictness, 
 use mcpgate_text::command_line;
 use serde_json::{Value, json};
 
-use crate::output::{DIM, GOOD, Output, WARNING};
+use crate::{
+    output::{DIM, GOOD, Output, WARNING},
+    packages,
+};
+
+/// `terms` wherever a server is given as JSON, also for one that runs on none.
+pub(crate) fn to_json(server: &Server, context: &Context) -> Value {
+    let terms = server.terms();
+    let grants = terms.map(|terms| terms.grants.clone()).unwrap_or_default();
+    json!({
+        "confined": terms.map_or(Level::No, |terms| terms.level).as_str(),
+        "grants": serde_json::to_value(grants).unwrap_or_default(),
+        "lock": packages::lock_json(server, context),
+        "toolsPinned": terms.is_some_and(|terms| terms.pins_tools),
+    })
+}
 
 /// What `server` is able to do now, unless it waits for a decision.
 pub(crate) fn access(server: &Server, state: &GateState, context: &Context) -> Option<Access> {

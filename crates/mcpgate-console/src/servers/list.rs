@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, path::Path, sync::Arc};
 
 use axum::extract::State;
-use mcpgate_gate::{Context, GateState, Reader, Server, Terms};
+use mcpgate_gate::{Context, GateState, Reader, Server};
 use mcpgate_host::{
     Options,
     apps::{ServerState, ServerStates},
@@ -50,7 +50,6 @@ fn project_json(
         json["approvedStrictly"] = server.is_approved_strictly().into();
         json["inGateways"] = json!(gateway_states(server, state.project(), gateways));
         if let Some(terms) = server.terms() {
-            json["terms"] = Terms::to_json(Some(terms));
             json["locksPackage"] = (terms.lock.is_some() && terms.project_copy.is_none()).into();
         }
         let row = Row {

@@ -15,6 +15,7 @@ use mcpgate_host::decisions;
 use mcpgate_text::{command_line, visible};
 use serde_json::{Value, json};
 
+pub(super) use self::after::after_approval;
 use self::{after::row_after_approval, known::KnownReviews};
 use crate::{
     error::{CommandError, CommandResult},

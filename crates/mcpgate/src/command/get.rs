@@ -1,7 +1,7 @@
 //! `mcpgate get`
 
 use clap::Args;
-use mcpgate_gate::{Context, DecideError, GateState, Line, Server, Terms};
+use mcpgate_gate::{Context, DecideError, GateState, Line, Server};
 
 use crate::{
     error::CommandResult,
@@ -9,7 +9,7 @@ use crate::{
     lookup::{find_server, gate_with_server},
     options::SharedOptions,
     output::{self, Output, PLAIN},
-    packages, terms,
+    terms,
 };
 
 #[derive(Args)]
@@ -96,9 +96,8 @@ impl Get {
                 .review_digest()
                 .map(|digest| digest.to_string())
                 .into();
-            row["terms"] = Terms::to_json(server.terms());
+            row["terms"] = terms::to_json(server, &context);
             row["access"] = serde_json::json!(terms::access(server, &state, &context));
-            row["terms"]["lock"] = packages::lock_json(server, &context);
             FailedStarts::new(&context, &state).add_to_row(&mut row, server);
             return Ok(output::json(&row)?);
         }

@@ -72,7 +72,7 @@ fn show(server: &Server, state: &GateState, context: &Context, as_json: bool) ->
         return Ok(output::json(&json!({
             "project": state.project().map(Path::to_string_lossy),
             "name": server.name(),
-            "terms": Terms::to_json(server.terms()),
+            "terms": crate::terms::to_json(server, context),
             "access": access,
         }))?);
     }

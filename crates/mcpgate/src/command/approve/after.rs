@@ -30,7 +30,11 @@ pub(super) fn row_after_approval(
 }
 
 /// Warns of what still holds the server, and locks its package.
-fn after_approval(context: &Context, server: &Server, out: &mut Output) -> CommandResult {
+pub(crate) fn after_approval(
+    context: &Context,
+    server: &Server,
+    out: &mut Output,
+) -> CommandResult {
     if let Some(held) = server.held() {
         out.block(output::WARNING, &held.to_string())?;
     }

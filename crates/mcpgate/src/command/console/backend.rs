@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use crate::{
     command::{
+        approve::after_approval,
         get,
         grant::{self, Change, Flags},
         update::{self, UpdatePackage},
@@ -65,7 +66,7 @@ impl Backend for Commands {
         FailedStarts::new(row.context, row.state).add_to_row(json, row.server);
         if row.server.terms().is_some() {
             json["summary"] = terms::summary(row.server, row.state, row.context).into();
-            json["terms"]["lock"] = packages::lock_json(row.server, row.context);
+            json["terms"] = terms::to_json(row.server, row.context);
         }
     }
 
@@ -90,7 +91,7 @@ impl Backend for Commands {
     }
 
     fn lock(&self, row: Row<'_>) -> Result<Vec<ShownLine>, CommandFailure> {
-        lines_of(|out| packages::lock_after_approval(row.server, row.context, out))
+        lines_of(|out| after_approval(row.context, row.server, out))
     }
 
     fn prepare_update(&self, row: Row<'_>) -> Result<UpdateOffer, CommandFailure> {
