@@ -7,7 +7,7 @@ import type { Locator, Page } from "playwright-core";
 import { launchBrowser, openConsole, screenshot, view } from "../support/console.ts";
 import { LockedWorld, NPX, nodeServer } from "../support/locked.ts";
 import { connect, gateway, newClient, refusal, text } from "../support/sdk.ts";
-import { eventually, GLOBAL, INTEROP, World } from "../support/world.ts";
+import { eventually, finished, GLOBAL, INTEROP, MCPGATE, World } from "../support/world.ts";
 
 const browser = await launchBrowser();
 after(() => browser.close());
@@ -34,6 +34,12 @@ const press = (row: Locator, name: string): Promise<void> =>
 const shows = (row: Locator, state: string): Promise<void> =>
   row.locator(".pill").getByText(state, { exact: true }).waitFor();
 const termsOf = async (world: World) => JSON.parse(await world.ok("get", "notes", "--json")).terms;
+
+const isInView = (target: Locator): Promise<boolean> =>
+  target.evaluate((element) => {
+    const { x, y, width, height } = element.getBoundingClientRect();
+    return document.elementFromPoint(x + width / 2, y + height / 2) === element;
+  });
 
 /** Saves the view wide and narrow, and checks that it fits the narrow window. */
 async function lookAt(page: Page, name: string): Promise<void> {
@@ -74,7 +80,10 @@ test("a grant is shown first, reaches the running server, and can be taken back"
   const world = new World(t);
   world.write("~/notes/today", "milk");
   const file = JSON.stringify(world.path("~/notes/today"));
-  addNotes(world, `(() => { try { return require("fs").readFileSync(${file}); } catch { return "refused"; } })()`);
+  addNotes(
+    world,
+    `(() => { try { return require("fs").readFileSync(${file}); } catch { return "refused"; } })()`,
+  );
   await world.ok("approve", "notes", "--yes", "--strict");
   const { page, client } = await openServers(world);
   const said = async () => text(await client.callTool({ name: "notes_say" }));
@@ -93,7 +102,7 @@ test("a grant is shown first, reaches the running server, and can be taken back"
   assert.deepEqual((await termsOf(world)).grants.read, []);
   await lookAt(page, "grant");
   await press(row, "Change the terms");
-  await row.getByText("Changed its terms").waitFor();
+  assert.ok(await isInView(row.getByText("Changed its terms")));
   assert.match(await said(), /^milk/);
 
   await press(row, "Take back…");
@@ -246,10 +255,26 @@ test("Reset on one row keeps the decision on the other row of that name", async 
   assert.deepEqual(await states(), ["pending-approval", "rejected"]);
 });
 
+test("a yes in another project's card counts there, and not for this project's server of that name", async (t) => {
+  const world = new World(t);
+  addNotes(world);
+  world.write("../other/.git/HEAD", "");
+  world.write("../other/.mcp.json", { mcpServers: { notes: { command: "true" } } });
+  const inOther = (...args: string[]) => finished(world.start(MCPGATE, args, {}, "../other"));
+  await inOther("reject", "notes");
+  const { page } = await openServers(world);
+  const row = page.locator(".card", { hasText: world.path("../other") }).locator(".server");
+  await press(row, "Details");
+  await press(row, "Approve");
+  await shows(row, "ready");
+  assert.match((await inOther("list")).stdout, /ready/);
+  assert.match(await world.ok("list"), /pending-approval/);
+});
+
 test("a refused Approve says so in view, in its row, until the server is approved", async (t) => {
   const world = new World(t);
   addNotes(world);
-  const others = Object.fromEntries([..."abcdefghijkl"].map((name) => [name, { command: "true" }]));
+  const others = Object.fromEntries([..."abcdefghstuvwxyz"].map((name) => [name, { command: "true" }]));
   world.write(".mcp.json", { mcpServers: { ...others, notes: SCRIPT } });
   const { page } = await openServers(world);
   const row = rowOf(page, "notes");
@@ -259,11 +284,7 @@ test("a refused Approve says so in view, in its row, until the server is approve
   await press(row, "Approve");
   const error = row.getByRole("alert");
   assert.match(await error.innerText(), /nothing was approved/);
-  const isInView = await error.evaluate((element) => {
-    const { x, y, width, height } = element.getBoundingClientRect();
-    return document.elementFromPoint(x + width / 2, y + height / 2) === element;
-  });
-  assert.ok(isInView);
+  assert.ok(await isInView(error));
   await shows(row, "pending-approval");
   await lookAt(page, "refused");
 
@@ -281,7 +302,7 @@ test("a double click on Approve, and the same yes from another page, log one app
   await row.getByRole("button", { name: "Approve", exact: true }).dblclick();
   await row.getByText("Approved.", { exact: true }).waitFor();
   assert.equal(await row.getByRole("alert").count(), 0);
-  await page.request.fetch(await sent);
+  assert.equal((await page.request.fetch(await sent)).status(), 200);
   assert.equal((await world.ok("log")).match(/approved/g)?.length, 1);
 });
 

@@ -46,8 +46,10 @@ function withdrawals(row, { route, identity, state }) {
       return [{ tone: "dim", text: outcome }];
     });
   return [
-    !["pending-approval", "inert"].includes(state) && button("Reset", decide("reset", "Forgot the decision.")),
-    state !== "rejected" && button("Reject", decide("reject", "It stays refused through edits, until you approve it.")),
+    !["pending-approval", "inert"].includes(state) &&
+      button("Reset", decide("reset", "Forgot the decision.")),
+    state !== "rejected" &&
+      button("Reject", decide("reject", "It stays refused through edits, until you approve it.")),
   ];
 }
 
@@ -62,7 +64,9 @@ function approve(row, request, review) {
     row.tell([{ tone: "dim", text: "Approved. If it names a package, that is being locked and installed…" }]);
     const { lines } = await api("lock", request).then(
       (response) => response.json(),
-      (error) => ({ lines: [{ tone: "warning", text: `Its first start locks its package: ${error.message}` }] }),
+      (error) => ({
+        lines: [{ tone: "warning", text: `Its first start locks its package: ${error.message}` }],
+      }),
     );
     return [...done("Approved."), ...lines];
   });
@@ -101,7 +105,11 @@ function approvalOffer(row, server, identity, first) {
         otherTerms,
         ...withdrawals(row, { route: "decide", identity, state: server.state }),
         review &&
-          button(isUnconfined ? "Approve unconfined" : "Approve", () => approve(row, request, review), "primary"),
+          button(
+            isUnconfined ? "Approve unconfined" : "Approve",
+            () => approve(row, request, review),
+            "primary",
+          ),
       ),
     );
     return otherTerms;
@@ -122,7 +130,12 @@ function toolChanges(row, identity, { lines, digest }) {
       return done("Accepted. Running clients get its tools now.");
     });
   const caution = el("span", "grow small dim", "A model obeys what a tool's description says.");
-  return el("div", "stack", lineBlock(lines), el("div", "row", caution, button("Accept changes", accept, "primary")));
+  return el(
+    "div",
+    "stack",
+    lineBlock(lines),
+    el("div", "row", caution, button("Accept changes", accept, "primary")),
+  );
 }
 
 /**
@@ -148,14 +161,21 @@ async function serverReview(row, server, identity) {
     lineBlock(preview.details),
     termsControls(row, server, identity),
     server.requiresApproval &&
-      el("div", "row", el("span", "grow"), ...withdrawals(row, { route: "decide", identity, state: server.state })),
+      el(
+        "div",
+        "row",
+        el("span", "grow"),
+        ...withdrawals(row, { route: "decide", identity, state: server.state }),
+      ),
   );
 }
 
 /** @param {Server} server */
 function termsRemark({ approved, approvedStrictly, summary, terms }) {
   const lock = terms?.lock && `locked to ${terms.lock.package} ${terms.lock.version}`;
-  return [approved && !approvedStrictly && "approved without terms", summary, lock].filter(Boolean).join(", ");
+  return [approved && !approvedStrictly && "approved without terms", summary, lock]
+    .filter(Boolean)
+    .join(", ");
 }
 
 /**
@@ -177,8 +197,14 @@ export function serverSubject({ project }, server) {
     name,
     scope,
     target,
-    states: [...states.map(({ state }) => state), toolChanges ? "tools-changed" : "", failure ? "failed" : ""].filter(Boolean),
-    remarks: [...details, failure ? `It failed to start: ${failure.cause}` : "", termsRemark(server)].filter(Boolean),
+    states: [
+      ...states.map(({ state }) => state),
+      toolChanges ? "tools-changed" : "",
+      failure ? "failed" : "",
+    ].filter(Boolean),
+    remarks: [...details, failure ? `It failed to start: ${failure.cause}` : "", termsRemark(server)].filter(
+      Boolean,
+    ),
     waits,
     decided: JSON.stringify([server.state, server.awaitsReview, server.terms, toolChanges?.digest]),
     review: (row) => serverReview(row, server, identity),

@@ -18,8 +18,18 @@ import { button, clearErrors, el, pill } from "./page.js";
 
 const TARGET_LENGTH = 160;
 
+/**
+ * What wraps stays indented, so that a long line's rest cannot pass for a heading.
+ * @param {Line} line
+ */
+function lineElement({ tone, text }) {
+  const element = el("span", tone, `${text}\n`);
+  element.style.setProperty("--indent", `${text.length - text.trimStart().length + 2}ch`);
+  return element;
+}
+
 /** @param {Line[]} lines */
-export const lineBlock = (lines) => el("pre", "", ...lines.map(({ tone, text }) => el("span", tone, `${text}\n`)));
+export const lineBlock = (lines) => el("pre", "", ...lines.map(lineElement));
 
 /** @param {Subject} subject */
 function heading({ name, scope, target, states, remarks }) {
@@ -61,7 +71,8 @@ export class SubjectRow {
       this.tell(this.#review ? [{ tone: "warning", text }] : []);
       this.#close();
     }
-    if (JSON.stringify(earlier) !== JSON.stringify(subject)) this.#heading.replaceChildren(...heading(subject));
+    if (JSON.stringify(earlier) !== JSON.stringify(subject))
+      this.#heading.replaceChildren(...heading(subject));
     this.#labelToggle();
   }
 
@@ -103,6 +114,8 @@ export class SubjectRow {
     this.#toggle.ariaDisabled = "true";
     this.#close();
     this.tell([{ tone: "dim", text: meanwhile }]);
+    // A long review may have had the row's top out of view.
+    this.element.scrollIntoView({ block: "nearest" });
     /** @type {Line[]} */
     let outcome = [];
     try {

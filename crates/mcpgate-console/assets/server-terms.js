@@ -36,7 +36,8 @@ function grantRows({ grants }, grantButton) {
  */
 function grantForm(offer, withdraw) {
   const kind = el("select", "", ...KINDS.map(([value, label]) => new Option(label, value)));
-  const value = Object.assign(el("input", "grow"), { placeholder: KINDS[0][2], spellcheck: false });
+  const value = Object.assign(el("input", "grow"), { spellcheck: false });
+  value.placeholder = KINDS[0][2];
   kind.ariaLabel = "Kind of grant";
   value.ariaLabel = "Path or host";
   const submit = button("Grant…", () => offer({ [kind.value]: value.value.trim() }));
@@ -61,7 +62,8 @@ function switches(server, { confined, grants, toolsPinned }, grantButton) {
   return [
     isConfined &&
       grantButton(grants.onlyNet ? "Allow public hosts…" : "Only named hosts…", "only-net", grants.onlyNet),
-    server.approvedStrictly && grantButton(toolsPinned ? "Allow any tools…" : "Pin tools…", "any-tools", !toolsPinned),
+    server.approvedStrictly &&
+      grantButton(toolsPinned ? "Allow any tools…" : "Pin tools…", "any-tools", !toolsPinned),
     (isConfined || server.transport === "stdio") &&
       grantButton(isConfined ? "Run unconfined…" : "Confine…", "unconfined", !isConfined),
   ];
@@ -116,7 +118,11 @@ export function termsControls(row, server, identity) {
 
   /** @type {(flag: Flag, remove?: boolean) => Promise<void>} */
   const offerGrant = (flag, remove = false) =>
-    offer("grant", { ...identity, flag, remove }, { asking: "Checking…", yes: "Change the terms", doing: "Recording…" });
+    offer(
+      "grant",
+      { ...identity, flag, remove },
+      { asking: "Checking…", yes: "Change the terms", doing: "Recording…" },
+    );
   /** @type {GrantButton} */
   const grantButton = (label, flag, remove) => button(label, () => offerGrant(flag, remove));
   const offerUpdate = () =>

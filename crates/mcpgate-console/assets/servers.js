@@ -22,8 +22,10 @@ import { SubjectRow } from "./server-row.js";
  * }} Project
  */
 
-/** Outside the Servers view, reading every project's files takes at most this share of the time. */
+/** Outside the Servers view, reading every project's files takes about this share of the time. */
 const BACKGROUND_SHARE = 0.05;
+/** One slow answer does not leave the badge stale for longer than this. */
+const LONGEST_PAUSE_MS = 20_000;
 
 /** @type {Map<string, SubjectRow>} */
 let rows = new Map();
@@ -35,7 +37,10 @@ let nextBackgroundLoad = 0;
 /** @param {Project} project */
 function subjectsOf(project) {
   const workspace = workspaceSubject(project);
-  return [...project.servers.map((server) => serverSubject(project, server)), ...(workspace ? [workspace] : [])];
+  return [
+    ...project.servers.map((server) => serverSubject(project, server)),
+    ...(workspace ? [workspace] : []),
+  ];
 }
 
 /**
@@ -62,9 +67,17 @@ function projectCard(project, rowElements) {
 function showPolicyFault(projects) {
   const fault = projects.find((project) => project.policyFault)?.policyFault;
   const notice = byId("policy-fault");
-  const text = `Every tool call is refused, because the policy cannot be used: ${fault}\nMend that file, and check it with \`mcpgate doctor\`.`;
+  const message = el(
+    "span",
+    "",
+    el("strong", "", "Every tool call is refused, because the policy cannot be used."),
+    `\n${fault}\nMend that file, and check it with `,
+    el("code", "", "mcpgate doctor"),
+    ".",
+  );
   notice.hidden = !fault;
-  if (fault && notice.textContent !== text) notice.replaceChildren(el("span", "", text));
+  // A screen reader announces an alert each time that it is written.
+  if (fault && notice.textContent !== message.textContent) notice.replaceChildren(message);
 }
 
 /** @param {Project[]} projects */
@@ -87,7 +100,8 @@ function draw(projects) {
     return projectCard(project, elements);
   });
   byId("servers-list").replaceChildren(...cards);
-  if (focused instanceof HTMLElement && focused !== document.activeElement) focused.focus({ preventScroll: true });
+  if (focused instanceof HTMLElement && focused !== document.activeElement)
+    focused.focus({ preventScroll: true });
   setCount("servers", reviews);
   showPolicyFault(projects);
 }
@@ -102,7 +116,7 @@ export async function loadServers() {
     draw(JSON.parse(text));
   } finally {
     lastAnswered = Math.max(lastAnswered, serial);
-    nextBackgroundLoad = start + (performance.now() - start) / BACKGROUND_SHARE;
+    nextBackgroundLoad = start + Math.min((performance.now() - start) / BACKGROUND_SHARE, LONGEST_PAUSE_MS);
   }
 }
 
