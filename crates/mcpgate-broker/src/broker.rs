@@ -11,8 +11,12 @@ use crate::{
     request::{Answer, Decision, Ended, Request},
 };
 
-/// The most requests that may wait in one conversation. Its Apps are counted apart, each by itself.
+/// The most requests that may wait in one conversation. Those of its Apps are counted apart.
 pub const MAX_PENDING: usize = 64;
+
+/// The most requests that may wait for one App that [`Call::made_by`] names.
+/// There are places for 64 such Apps, so up to that many never take each other's.
+pub const MAX_PENDING_PER_APP: usize = 16;
 
 /// A client can name any number of threads, so all conversations together have a limit too.
 /// All Apps together have the same again.
@@ -102,7 +106,11 @@ impl Broker {
         let of_same_caller = of_same_kind.clone().filter(|other| {
             other.conversation() == call.conversation() && other.app() == call.app()
         });
-        of_same_caller.count() >= MAX_PENDING || of_same_kind.count() >= MAX_PENDING_IN_ALL
+        let places = match call.app() {
+            Some(_) => MAX_PENDING_PER_APP,
+            None => MAX_PENDING,
+        };
+        of_same_caller.count() >= places || of_same_kind.count() >= MAX_PENDING_IN_ALL
     }
 
     /// A request that waits.

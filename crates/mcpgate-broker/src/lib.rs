@@ -44,7 +44,7 @@ mod ruling;
 mod tokens;
 mod view;
 
-pub use broker::{Asking, Broker, Evaluation, MAX_PENDING};
+pub use broker::{Asking, Broker, Evaluation, MAX_PENDING, MAX_PENDING_PER_APP};
 pub use call::{
     AppId, Call, ClientRule, ConversationId, RequestId, Source, Standing, SurfaceId, Target,
 };

@@ -4,6 +4,7 @@ mod arguments;
 mod call_view;
 mod matchers;
 mod model;
+mod places;
 mod policy;
 mod redaction;
 mod under;

@@ -109,9 +109,13 @@ impl AppDirectory {
 
     fn add_or_update(&mut self, gateway: Peer, info: AppInfo) {
         // News of an evicted App can have been on its way.
-        if self.ended.iter().any(|app| app.info.id == info.id) {
+        let was_evicted =
+            |app: &EndedApp| app.info.id == info.id && app.reason == EndReason::Evicted;
+        if self.ended.iter().any(was_evicted) {
             return;
         }
+        // A gateway whose connection broke has seemed to end, and comes back with its Apps.
+        self.ended.retain(|app| app.info.id != info.id);
         match self.apps.iter_mut().find(|app| app.info.id == info.id) {
             Some(known) => known.info = info,
             None => self.apps.push_back(ListedApp { gateway, info }),

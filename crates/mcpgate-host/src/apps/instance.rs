@@ -90,12 +90,17 @@ impl AppInstance {
         self.result.is_none()
     }
 
+    pub(super) fn forget_finished_requests(&self) {
+        let mut requests = self.requests.borrow_mut();
+        requests.retain(|_, request| !request.task.is_finished());
+    }
+
     /// Ends the requests whose page or console has gone, and remembers the calls among them.
     pub(super) fn cut_off_where(&self, is_gone: impl Fn(&Ticket) -> bool) {
         let mut requests = self.requests.borrow_mut();
         let mut cut_off = self.cut_off.borrow_mut();
         for (_, request) in requests.extract_if(|ticket, _| is_gone(ticket)) {
-            if !request.task.is_finished() && cut_off.len() < MAX_CUT_OFF {
+            if cut_off.len() < MAX_CUT_OFF {
                 cut_off.extend(request.tool);
             }
         }

@@ -2,7 +2,7 @@
 
 use std::{cell::RefCell, collections::VecDeque, rc::Rc};
 
-use mcpgate_broker::Outcome;
+use mcpgate_broker::{MAX_PENDING_PER_APP, Outcome};
 use mcpgate_gate::{Context, HeldKind, State};
 use mcpgate_mcp::{Task, frame::MAX_FRAME_BYTES, json::Object};
 
@@ -21,8 +21,8 @@ use crate::{
     sockets::{Received, SocketConnections},
 };
 
-/// The broker has this many places for each of the most Apps that can be live, so none can take another's.
-const MAX_REQUESTS: usize = 16;
+/// An App's reads and running calls count towards this, as well as the calls that wait.
+const MAX_REQUESTS: usize = MAX_PENDING_PER_APP;
 const MAX_TOOL_NAME_CHARS: usize = 128;
 
 pub(crate) struct LiveApps {
@@ -163,6 +163,7 @@ impl LiveApps {
 
     fn cancel_requests_of(&self, console: &str) {
         for app in self.apps.borrow().iter() {
+            app.forget_finished_requests();
             app.cut_off_where(|ticket| ticket.console == console);
             self.consoles.send_to_all(&self.live_event(app));
         }
@@ -215,11 +216,13 @@ impl LiveApps {
         method: AppMethod,
         params: String,
     ) {
+        app.forget_finished_requests();
         let mut requests = app.requests.borrow_mut();
-        requests.retain(|_, request| !request.task.is_finished());
         if requests.len() >= MAX_REQUESTS && method != AppMethod::Page {
-            let text = "This App has too many requests open.";
-            let error = RequestError::refused(Outcome::TooManyPending, text.into());
+            let text = format!(
+                "This App already has {MAX_REQUESTS} requests open. Answer those that wait in the console."
+            );
+            let error = RequestError::refused(Outcome::TooManyPending, text);
             return self.respond(&ticket, app_reply(method, Err(error)));
         }
         let apps = self.clone();

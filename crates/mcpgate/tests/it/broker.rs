@@ -1,5 +1,6 @@
 //! Policy, consent and the audit log.
 
+mod apps;
 mod audit;
 mod audit_order;
 mod audit_text;

@@ -20,6 +20,7 @@ use crate::{
 const PROGRESS_EVERY: Duration = Duration::from_secs(1);
 
 /// An App built on the MCP SDK gives up after 60 s, and an allowed call needs some of that time to run.
+/// Progress cannot be relied on to extend that, since an App is free to ignore it.
 const LONGEST_APP_WAIT: Duration = Duration::from_secs(55);
 
 /// Withdraws a request whose caller is gone.
