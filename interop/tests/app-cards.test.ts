@@ -105,6 +105,7 @@ test("a restored App repeats no call until it is pressed, and tells of the call 
 
   await active.reload();
   await says(active, /It starts over.*Its call of for_app was cut off, and may have run/);
+  await active.setViewportSize({ width: 420, height: 720 });
   await screenshot(active, "apps-restored");
   assert.deepEqual([await active.locator("iframe").count(), callsOf(world, "for_app")], [0, 2]);
   await press(active, "Start over");
@@ -125,9 +126,14 @@ test("an App stops when its page loses the console, and waits for a press once t
   const { page } = await probe(t, browser);
   ask(await ready(await appFrame(page)), "tools/call", { name: "for_app" }).catch(() => {});
   await page.locator(".request").waitFor();
+  await page.route("**/api/events/*", (route) => route.abort());
   await page.evaluate(() => window.stop());
   await says(page, /not connected to the console.*for_app was cut off/);
+  await press(page, "Close");
+  await says(page, "cannot be closed until the page is connected");
+  await page.unrouteAll();
   await says(page, /It starts over.*for_app was cut off/);
+  assert.equal(await page.locator(".action-error").count(), 0);
   await framesAre(page, 0);
   await press(page, "Start over");
   await ready(await appFrame(page));
@@ -176,6 +182,9 @@ test("the card says what an App asked for in vain, as text", async (t) => {
   await grow(app);
   ask(app, "tools/call", { name: "for_app" }).catch(() => {});
   await page.locator(".request").waitFor();
+  await page.evaluate(() => scrollTo(0, 0));
+  await inView(page.getByRole("button", { name: "Close" }));
+  await page.evaluate(() => scrollTo(0, 250));
   await inView(page.getByRole("button", { name: "Hide" }));
   await screenshot(page, "apps-notes");
   await press(page, "Hide");

@@ -40,8 +40,8 @@ export class AppCard {
   closedItself = false;
   domains = el("span", "");
   status = Object.assign(el("div", ""), { role: "status", hidden: true });
-  stage = el("div", "app-stage");
   notesRow = Object.assign(el("div", "notice row small app-notes"), { role: "status", hidden: true });
+  stage = el("div", "stack app-stage", this.notesRow);
 
   /**
    * @param {Info} info
@@ -64,7 +64,7 @@ export class AppCard {
     });
     const about = el("p", "small dim", this.origin, this.domains);
     const title = el("div", "row", el("div", "grow", el("h2", "", info.server), about), this.closeButton);
-    const parts = [title, this.suspension, this.status, this.stage, this.notesRow];
+    const parts = [title, this.suspension, this.status, this.stage];
     this.element = Object.assign(el("article", "card stack app", ...parts), { tabIndex: -1 });
   }
 
@@ -208,7 +208,7 @@ export class AppCard {
       resultTooLarge: (method) => this.note(tooLargeText(method)),
       asksToOpen: (link, signal) => this.confirmLink(link, signal),
     });
-    this.stage.append(this.frame.element);
+    this.stage.prepend(this.frame.element);
   }
 
   /**
