@@ -94,6 +94,7 @@ test("server-pdf, of over 4 MB, draws a file that it reads by its own calls, and
   const url = world.path("colours.pdf");
   const { page, app } = await showApp(world, "mcp-pdf-server", "display_pdf", { url }, [url]);
   await app.getByText("of 2").waitFor();
+  assert.ok(await app.evaluate(() => document.documentElement.outerHTML.length > 4e6));
   await showsColour(app.locator("#pdf-canvas"), "red");
   await app.locator("#next-btn").click();
   await showsColour(app.locator("#pdf-canvas"), "blue");
@@ -133,7 +134,7 @@ test("server-scenario-modeler offers its server's templates, and a slider change
 });
 
 test("server-system-monitor shows what it polls, and stops and starts", async (t) => {
-  const { app } = await showApp(new World(t), "mcp-system-monitor-server", "get_system_info");
+  const { page, app } = await showApp(new World(t), "mcp-system-monitor-server", "get_system_info");
   await app
     .locator("#memory-percent")
     .getByText(/[1-9]\d*%/)
@@ -144,10 +145,11 @@ test("server-system-monitor shows what it polls, and stops and starts", async (t
     .locator("#status-text")
     .getByText(/\d:\d\d/)
     .waitFor();
+  await screenshot(page, "monitor");
 });
 
 test("server-basic-vanillajs shows its tool's result, and fetches a new one", async (t) => {
-  const { app, result } = await showApp(new World(t), "mcp-server-basic-vanillajs", "get_time");
+  const { page, app, result } = await showApp(new World(t), "mcp-server-basic-vanillajs", "get_time");
   const time = app.locator("#server-time");
   await time.getByText(text(result)).waitFor();
   await changes(
@@ -155,4 +157,5 @@ test("server-basic-vanillajs shows its tool's result, and fetches a new one", as
     () => app.getByRole("button", { name: "Get Server Time" }).click(),
   );
   assert.ok(new Date(await time.innerText()) > new Date(text(result)));
+  await screenshot(page, "time");
 });

@@ -104,9 +104,14 @@ test("an App loads from the https origin that it declares, and not from another 
 
   const ways = ["script", "style", "image", "fetch", "eval", "module", "worker"];
   assert.deepEqual(await waysThatLoad(app, declared), ways);
-  for (const refused of [origin("other.example.test"), ...loopback])
+  const undeclared = origin("other.example.test");
+  for (const refused of [undeclared, ...loopback])
     assert.deepEqual(await waysThatLoad(app, refused), [], refused);
   assert.deepEqual(new Set(reached), new Set(ways.map((way) => `${declared}/${way}`)));
+
+  // Outside the sandbox the same ways all reach it.
+  await page.goto(undeclared);
+  assert.deepEqual(await waysThatLoad(page.mainFrame(), undeclared), ways);
 });
 
 const GREETING = `<script>
@@ -136,7 +141,7 @@ test("an anchor scrolls the App, each time, and the App's page is otherwise as i
   assert.deepEqual(written, ["CSS1Compat", "fr", "<title>Doc</title>", "Down"]);
 });
 
-test("a plain link asks before it opens, and no link replaces the App", async (t) => {
+test("a plain link asks before it opens, and no link or form replaces the App", async (t) => {
   const world = new World(t);
   const { reached, origin } = await httpsMock(world);
   const site = origin("site.example.test");
@@ -147,20 +152,27 @@ test("a plain link asks before it opens, and no link replaces the App", async (t
     <div><template shadowrootmode="open"><a href="${site}/shadow">shadow</a></template></div>
     <a href="${site}/handled" id="handled">handled</a> <a href="page.html">relative</a>
     <a href="mailto:a@example.test">mail</a> <form><button>form</button></form>
+    <form action="${site}/post" method="post"><button>post</button></form>
+    <dialog open style="position: static"><form method="dialog"><button>dismiss</button></form></dialog>
+    <button onclick="window.open('${site}/window')">window</button>
     <script>addEventListener("click", (click) => click.target.id === "handled" && click.preventDefault())</script>`;
   const { page, app } = await showApp(world, html);
   await app.waitForFunction("heard.length === 3");
   const press = (name: string) => app.getByText(name, { exact: true }).click();
-  for (const name of ["handled", "relative", "mail", "form"]) await press(name);
-  for (const name of ["blank", "stopped", "drawn", "shadow"]) {
+  for (const name of ["handled", "relative", "mail", "form", "post", "dismiss"]) await press(name);
+  await app.getByRole("dialog").waitFor({ state: "hidden" });
+  const follow = async (name: string, choice: "Cancel" | "Open link") => {
     await press(name);
-    await page.getByText(`${site}/${name}`).waitFor();
-    await page.getByRole("button", { name: "Cancel", disabled: false }).click();
-  }
-  await press("plain");
-  await page.getByText(`${site}/plain`).waitFor();
-  assert.deepEqual([...reached], []);
-  await page.getByRole("button", { name: "Open link", disabled: false }).click();
+    const question = page.locator("#waiting article", { hasText: `${site}/${name}` });
+    await question.waitFor();
+    assert.deepEqual([await page.title(), reached], ["(1) mcpgate", []]);
+    await question.getByRole("button", { name: choice, disabled: false }).click();
+    // The console sees no move inside an App, and would take the pointer to be resting on this button.
+    await page.mouse.move(0, 0);
+    await page.waitForFunction(() => document.title === "mcpgate");
+  };
+  for (const name of ["blank", "stopped", "drawn", "shadow", "window"]) await follow(name, "Cancel");
+  await follow("plain", "Open link");
   await eventually("the link opens", () => reached.includes(`${site}/plain`));
   assert.deepEqual([app.url(), await app.evaluate("heard.length")], ["about:srcdoc", 3]);
 });
@@ -168,7 +180,7 @@ test("a plain link asks before it opens, and no link replaces the App", async (t
 test("an App whose script leaves its page is stopped, and the frame says so", async (t) => {
   const world = new World(t);
   const { reached, origin } = await httpsMock(world);
-  const html = `<button onclick="location = '${origin("site.example.test")}'">Leave</button>`;
+  const html = `${GREETING}<button onclick="location = '${origin("site.example.test")}'">Leave</button>`;
   const { page, app } = await showApp(world, html);
   const outer = app.parentFrame() ?? assert.fail("no outer frame");
   await app.getByRole("button").click();
@@ -179,6 +191,7 @@ test("an App whose script leaves its page is stopped, and the frame says so", as
 
 test("a page of exactly 16 MiB opens", async (t) => {
   const end = "--><h1>The end</h1>";
-  const { app } = await showApp(new World(t), `${"<!--".padEnd(2 ** 24 - end.length, 'a "line"\n')}${end}`);
+  const line = `${'a "line"'.padEnd(1000, ".")}\n`;
+  const { app } = await showApp(new World(t), `${"<!--".padEnd(2 ** 24 - end.length, line)}${end}`);
   await app.getByRole("heading", { name: "The end" }).waitFor();
 });

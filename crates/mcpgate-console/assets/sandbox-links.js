@@ -26,6 +26,7 @@
 
   /** @param {Event} click */
   function followLink(click) {
+    if (click instanceof MouseEvent && click.button > 1) return;
     const link = click.composedPath().find((node) => node instanceof Element && node.matches(":any-link"));
     if (!(link instanceof Element) || click.defaultPrevented) return;
     const href = (link.getAttribute("href") ?? link.getAttribute("xlink:href") ?? "").trim();
@@ -36,23 +37,43 @@
   }
 
   /**
-   * Acts after the App's own listeners, which may handle the click, wherever they stop it.
-   * @param {MouseEvent} click
+   * The CSP stops a form with an action, but one without would start the App over.
+   * @param {Event} submit
    */
-  function followLinkLast(click) {
-    if (click.button > 1) return;
-    const dispatch = new AbortController();
-    /** @param {Event} event */
-    const followIfLast = (event) => {
-      if (event === click && (event.cancelBubble || event.currentTarget === window)) followLink(event);
-    };
-    for (const node of click.composedPath())
-      node.addEventListener(click.type, followIfLast, { signal: dispatch.signal });
-    setTimeout(() => dispatch.abort());
+  function stayOnPage(submit) {
+    const { submitter, target } = /** @type {SubmitEvent & {target: Element}} */ (submit);
+    const method = submitter?.getAttribute("formmethod") ?? target.getAttribute("method");
+    if (method?.toLowerCase() !== "dialog") submit.preventDefault();
   }
 
-  addEventListener("click", followLinkLast, true);
-  addEventListener("auxclick", followLinkLast, true);
+  /**
+   * Acts after the App's own listeners, which may handle the event, wherever they stop it.
+   * @param {string} type
+   * @param {(event: Event) => void} act
+   */
+  function listenLast(type, act) {
+    /** @param {Event} started */
+    const joinPath = (started) => {
+      const dispatch = new AbortController();
+      /** @param {Event} event */
+      const actIfLast = (event) => {
+        if (event === started && (event.cancelBubble || event.currentTarget === window)) act(event);
+      };
+      for (const node of started.composedPath())
+        node.addEventListener(type, actIfLast, { signal: dispatch.signal });
+      setTimeout(() => dispatch.abort());
+    };
+    addEventListener(type, joinPath, true);
+  }
+
+  listenLast("click", followLink);
+  listenLast("auxclick", followLink);
+  listenLast("submit", stayOnPage);
+  // The sandbox would block a new window without a word.
+  window.open = (url) => {
+    askToOpen(`${url ?? "about:blank"}`);
+    return null;
+  };
   // The App did not send these requests, and its SDK would report their replies as errors.
   addEventListener("message", (event) => {
     if (`${event.data?.id}`.startsWith(ID_PREFIX)) event.stopImmediatePropagation();

@@ -23,7 +23,7 @@ use crate::{csp::AppPolicy, origin::local_origin};
 const MAX_HTML_BYTES: usize = 16 * 1024 * 1024;
 const FRAME: &str = concat!(
     "<!doctype html><meta charset=utf-8><style>html,body,iframe{margin:0;border:0;width:100%;height:100%;display:block}",
-    "p{margin:0;padding:1em;font:14px system-ui;color-scheme:light dark;color:CanvasText;background:Canvas}</style>",
+    "p{margin:0;padding:1em;height:100%;box-sizing:border-box;font:14px system-ui;color-scheme:light dark;color:CanvasText;background:Canvas}</style>",
     "<template><script>",
     include_str!("../assets/sandbox-links.js"),
     "</script></template><body><script type=module>",
