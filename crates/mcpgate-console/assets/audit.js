@@ -3,7 +3,7 @@
 import { api, button, byId, el, pill, plain } from "./page.js";
 
 /** @typedef {{file: string, offset: number}} Position */
-/** @typedef {{position: Position, entry: Record<string, unknown>}} Row */
+/** @typedef {{position: Position, time: string, decider: string, entry: Record<string, unknown>}} Row */
 /** @typedef {{rows: Row[], newest: Position | null}} Found */
 
 /** The console sends one row more than this, which is where the next page starts. */
@@ -37,17 +37,14 @@ const older = button("Older", () => {
 });
 
 /** @param {Row} row */
-function tableRow({ entry }) {
+function tableRow({ entry, time, decider }) {
   const text = (/** @type {string} */ key) => `${entry[key] ?? ""}`;
-  const time = new Date(text("time")).toLocaleString(undefined, { dateStyle: "short", timeStyle: "medium" });
-  const interruption =
-    entry.event === "interrupted" && el("p", "dim", "Stopped after it was sent, so it may have run");
   const on = text("tool") && text("server") && el("span", "dim", " on ");
   const cells = [
     el("td", "dim", time),
     el("td", "", pill(text("outcome"))),
-    el("td", "", text("tool"), on, text("server"), interruption),
-    ...["source", "decidedBy", "project"].map((key) => el("td", "dim", text(key))),
+    el("td", "", text("tool"), on, text("server")),
+    ...[text("source"), decider, text("project")].map((words) => el("td", "dim", words)),
   ];
   for (const [index, cell] of cells.entries()) cell.dataset.column = COLUMNS[index];
   return el("tr", "", ...cells);

@@ -15,7 +15,8 @@ use axum::{
 };
 use mcpgate_gate::Context;
 use mcpgate_host::audit::{
-    Filter, Position, Search, SearchError, Tail, TimeError, log_file, logged_project, parse_time,
+    Filter, Position, Search, SearchError, Tail, TimeError, decider, local_time, log_file,
+    logged_project, parse_time,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -102,6 +103,8 @@ impl Query {
 #[derive(Serialize)]
 struct Row {
     position: Option<Position>,
+    time: String,
+    decider: String,
     entry: Value,
 }
 
@@ -134,8 +137,12 @@ pub(crate) async fn search(
                 found.newest = search.position();
             }
             if filter.selects(&entry) {
-                let position = search.position();
-                found.rows.push(Row { position, entry });
+                found.rows.push(Row {
+                    position: search.position(),
+                    time: local_time(&entry),
+                    decider: decider(&entry),
+                    entry,
+                });
             }
         }
         Ok(Json(found))

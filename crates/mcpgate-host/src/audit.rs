@@ -7,6 +7,7 @@ mod project;
 mod read;
 mod search;
 mod time;
+mod words;
 mod write;
 
 pub(crate) use call::{CallEntry, Logged};
@@ -16,4 +17,5 @@ pub use project::logged_project;
 pub use read::Tail;
 pub use search::{Position, Search, SearchError};
 pub use time::{TimeError, parse_time};
+pub use words::{decider, local_time};
 pub(crate) use write::{AuditLog, GateDecision, record_decision, record_decisions};

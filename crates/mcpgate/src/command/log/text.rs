@@ -2,7 +2,7 @@
 
 use std::io;
 
-use jiff::{Timestamp, tz::TimeZone};
+use mcpgate_host::audit::{decider, local_time};
 use serde_json::Value;
 
 use crate::output::{BAD, DIM, GOOD, Output, PLAIN};
@@ -30,28 +30,12 @@ pub(super) fn print(entry: &Value) -> io::Result<()> {
     if let Some(project) = entry["project"].as_str() {
         circumstances.push(format!("in {project}"));
     }
-    let decider = if field("event") == "interrupted" {
-        "the gate stopped its server after it was sent, so it may have run".into()
-    } else {
-        decider(field("decidedBy"), outcome)
-    };
     Output::stdout().parts(&[
-        (DIM, &format!("{}  ", local_time(field("time")))),
+        (DIM, &format!("{}  ", local_time(entry))),
         (style, &format!("{outcome:16} ")),
-        (PLAIN, &format!("{subject}: {decider}")),
+        (PLAIN, &format!("{subject}: {}", decider(entry))),
         (DIM, format!("  {}", circumstances.join(" ")).trim_end()),
     ])
-}
-
-/// The time in a form that `--since` takes.
-fn local_time(time: &str) -> String {
-    match time.parse::<Timestamp>() {
-        Ok(time) => time
-            .to_zoned_datetime(TimeZone::system())
-            .strftime("%F %T")
-            .to_string(),
-        Err(_) => time.into(),
-    }
 }
 
 fn caller(source: &str) -> &str {
@@ -60,66 +44,5 @@ fn caller(source: &str) -> &str {
         "mcp-app" => "an App",
         "user" => "you",
         other => other,
-    }
-}
-
-/// Who or what decided, in plain words.
-fn decider(decided_by: &str, outcome: &str) -> String {
-    if let Some(place) = place_of_answer(decided_by) {
-        return format!("you, {place}");
-    }
-    if let Some(mode) = decided_by.strip_prefix("mode ") {
-        return match mode {
-            "client" => "the client's own rules or prompt, in mode client".into(),
-            _ => format!("mode {mode}, without asking"),
-        };
-    }
-    if let Some(("allow" | "ask" | "deny", _)) = decided_by.split_once(" rule on line ") {
-        return format!("the {decided_by} of the policy");
-    }
-    let words = match decided_by {
-        "broker" | "caller" | "gate" => why_nobody_decided(outcome),
-        "policy" => "the policy or the server's entry rules it out, or a file of rules is broken",
-        "suspension" => "the App was suspended",
-        "readOnlyHint in mode auto_approve" => "your own server marks the tool as read-only",
-        // The rest name a client's rule and its file.
-        other => other,
-    };
-    words.into()
-}
-
-fn place_of_answer(surface: &str) -> Option<&'static str> {
-    // An approver's name ends in a random number.
-    let kind = match surface.rsplit_once('-') {
-        Some((kind, number)) if number.chars().all(|c| c.is_ascii_hexdigit()) => kind,
-        _ => surface,
-    };
-    match kind {
-        "cli" => Some("with a command"),
-        "terminal" => Some("on the terminal"),
-        "watch" => Some("in watch"),
-        "client" => Some("in the client's dialog"),
-        "client-prompt" => Some("in the client's own prompt"),
-        "console" => Some("in the console"),
-        _ => None,
-    }
-}
-
-fn why_nobody_decided(outcome: &str) -> &'static str {
-    match outcome {
-        "timeout" => "nobody answered in time",
-        "no-approver" => "there was nobody to ask",
-        "surface-closed" => "the window that asked was closed",
-        "too-many-pending" => "too many calls already waited for an answer",
-        "cancelled" => "its caller withdrew it",
-        "conversation-ended" => "its conversation ended first",
-        "revoked" => "its server was rejected, reset, removed or changed before it was sent",
-        "denied" => "you, in the client's dialog",
-        "policy" => "the policy no longer let it pass",
-        "unknown" => "there is no such server or tool",
-        "failed" => "its server could not be reached",
-        "blocked-config" => "the gate, since a config file cannot be used",
-        "needs-auth" => "its server wants a sign-in",
-        _ => "the gate, which held its server",
     }
 }
