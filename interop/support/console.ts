@@ -67,7 +67,9 @@ export async function screenshot(page: Page, name: string): Promise<void> {
       const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
       while (texts.nextNode())
         texts.currentNode.nodeValue =
-          texts.currentNode.nodeValue?.replace(/\/\S*mcpgate-\w+\/repo/, "~/src/shop") ?? "";
+          texts.currentNode.nodeValue?.replace(/\/\S*mcpgate-\w+\/(home)?/g, (_, home) =>
+            home ? "~" : "~/src/",
+          ) ?? "";
     });
     await page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}-${colorScheme}.png` });
   }

@@ -5,8 +5,17 @@ import { request } from "node:http";
 import { join } from "node:path";
 import { after, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
-import { answer, launchBrowser, openConsole, screenshot, startConsole, view } from "../support/console.ts";
-import { refusal, text } from "../support/sdk.ts";
+import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
+import {
+  answer,
+  appFrame,
+  launchBrowser,
+  openConsole,
+  screenshot,
+  startConsole,
+  view,
+} from "../support/console.ts";
+import { connect, newClient, refusal, text } from "../support/sdk.ts";
 import { bin, eventually, GLOBAL, INTEROP, MCPGATE, World } from "../support/world.ts";
 
 const browser = await launchBrowser();
@@ -51,7 +60,6 @@ test("a server is reviewed and approved, its calls are answered, and the trail s
     .getByText(/1\d\d s left/)
     .first()
     .waitFor();
-  await screenshot(page, "waiting");
   await page.getByRole("button", { name: "Show the full arguments" }).first().click();
   await page.getByText("s3cret").waitFor();
   await answer(page, "Allow");
@@ -84,7 +92,53 @@ test("a server is reviewed and approved, its calls are answered, and the trail s
     "allowed",
     "approved",
   ]);
+  const printed = (await world.ok("log")).trim().split("\n").reverse();
+  const column = (name: string) => page.locator(`td[data-column="${name}"]`).allTextContents();
+  assert.deepEqual(
+    await column("Time"),
+    printed.map((line) => line.split("  ")[0]),
+  );
+  assert.deepEqual(
+    await column("Decided by"),
+    printed.map((line) => line.match(/: (.*?) {2}/)?.[1]),
+  );
   await screenshot(page, "audit");
+});
+
+test("every view fits a wide and a narrow window, with no script error", async (t) => {
+  const world = new World(t);
+  const clock = { command: bin("mcp-server-basic-vanillajs"), args: ["--stdio"] };
+  world.write(GLOBAL, { mcpServers: { clock, files: { command: "mcp-server-filesystem", args: ["."] } } });
+  world.write(".mcp.json", { mcpServers: { tracker: { url: "https://tracker.example/mcp" } } });
+  world.write("../billing/.git/HEAD", "");
+  world.policy('mode = "auto_approve"\nallow = [{ tool = "get-time" }]');
+  const { page, client } = await openConsole(world, browser);
+  await client.callTool({ name: "clock_get_time", arguments: {} });
+  await appFrame(page);
+  const inBilling = { command: MCPGATE, args: ["serve"], env: world.env, cwd: world.path("../billing") };
+  const other = await connect(world, newClient(), new StdioClientTransport(inBilling));
+  const edits = [{ oldText: "Ship on Friday.", newText: "Ship on Monday." }];
+  const calls = [
+    [client, { name: "files_edit_file", arguments: { path: "notes.md", edits } }],
+    [other, { name: "files_move_file", arguments: { source: "ledger.csv", destination: "old/ledger.csv" } }],
+  ] as const;
+  for (const [index, [caller, call]] of calls.entries()) {
+    // It is withdrawn when the test ends.
+    caller.callTool(call).catch(() => undefined);
+    await page.locator(".request").nth(index).waitFor();
+  }
+  const contents = { Waiting: ".request", Apps: ".app iframe", Servers: ".server", Audit: "tbody tr" };
+  for (const width of [1180, 420]) {
+    await page.setViewportSize({ width, height: 760 });
+    for (const [name, content] of Object.entries(contents)) {
+      await view(page, name);
+      await page.locator(content).first().waitFor();
+      assert.ok((await page.evaluate(() => document.documentElement.scrollWidth)) <= width, name);
+      await screenshot(page, `${name.toLowerCase()}-${width}`);
+    }
+  }
+  assert.deepEqual(await page.pageErrors(), []);
+  assert.ok(await page.locator("#error").isHidden());
 });
 
 test("what changed after its preview was shown is not approved", async (t) => {
