@@ -116,7 +116,11 @@ test("every view fits a wide and a narrow window, with no script error", async (
   await client.callTool({ name: "clock_get_time", arguments: {} });
   await appFrame(page);
   const inBilling = { command: MCPGATE, args: ["serve"], env: world.env, cwd: world.path("../billing") };
-  const other = await connect(world, newClient(), new StdioClientTransport(inBilling));
+  const other = await connect(
+    world,
+    newClient(),
+    new StdioClientTransport({ ...inBilling, stderr: "ignore" }),
+  );
   const edits = [{ oldText: "Ship on Friday.", newText: "Ship on Monday." }];
   const calls = [
     [client, { name: "files_edit_file", arguments: { path: "notes.md", edits } }],
