@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
-import { type Browser, chromium, type Frame, type Page } from "playwright-core";
+import { type Browser, chromium, type Frame, type Locator, type Page } from "playwright-core";
 import { connect, gateway, newClient } from "./sdk.ts";
 import { eventually, MCPGATE, type World } from "./world.ts";
 
@@ -43,12 +43,26 @@ export async function openConsole(world: World, browser: Browser) {
 export const view = (page: Page, name: string): Promise<void> =>
   page.locator("nav").getByRole("button", { name }).click();
 
+/** The card of the call whose argument is `note`, also after it has ended. */
+export const cardOf = (page: Page, note: string): Locator =>
+  page.locator("#waiting-list > *", { hasText: `"${note}"` });
+
+export const buttonOf = (card: Locator, name: string): Locator =>
+  card.getByRole("button", { name, exact: true });
+
+/** Holds back the page's answers, as a slow machine would, until the function that it gives is called. */
+export async function holdAnswers(page: Page): Promise<() => void> {
+  const { promise, resolve } = Promise.withResolvers<void>();
+  await page.route("**/api/reply", (route) => promise.then(() => route.continue()));
+  return resolve;
+}
+
 /** Answers the request at the top, and waits for the gateway to say how it ended. */
 export async function answer(page: Page, label: "Allow" | "Deny"): Promise<void> {
   const card = await page.locator(".request").first().elementHandle();
   const button = page.locator(".request").first().getByRole("button", { name: label });
   // No card moves once the pointer is on the list.
-  await button.hover();
+  await page.locator(".request h2").first().hover();
   await button.click();
   await page.waitForFunction((card) => card?.ariaBusy !== "true", card);
   await page.mouse.move(0, 0);

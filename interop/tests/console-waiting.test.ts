@@ -7,10 +7,19 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import type { Locator, Page } from "playwright-core";
-import { Scene } from "../support/clients.ts";
-import { answer, appFrame, launchBrowser, openConsole, screenshot, view } from "../support/console.ts";
+import {
+  answer,
+  appFrame,
+  buttonOf,
+  cardOf,
+  holdAnswers,
+  launchBrowser,
+  openConsole,
+  screenshot,
+  view,
+} from "../support/console.ts";
 import { connect, newClient, refusal, text } from "../support/sdk.ts";
-import { KEY_PAUSE_MS, KEYS } from "../support/terminal.ts";
+import { Terminal } from "../support/terminal.ts";
 import { eventually, GLOBAL, INTEROP, MCPGATE, World } from "../support/world.ts";
 
 const browser = await launchBrowser();
@@ -19,21 +28,12 @@ after(() => browser.close());
 /** Longer than a button that has moved stays quiet. */
 const PAUSE_MS = 700;
 
-const cardOf = (page: Page, note: string) => page.locator("#waiting-list > *", { hasText: `"${note}"` });
-const buttonOf = (card: Locator, name: string) => card.getByRole("button", { name, exact: true });
 const focusedText = (page: Page) => page.evaluate(() => document.activeElement?.textContent);
 const called = (marks: string) => marks.match(/(?<=^called ).*/gm) ?? [];
 
 async function clickInPlace(page: Page): Promise<void> {
   await page.mouse.down();
   await page.mouse.up();
-}
-
-/** Holds back the page's answers, as a slow machine would, until the function that it gives is called. */
-async function holdAnswers(page: Page): Promise<() => void> {
-  const { promise, resolve } = Promise.withResolvers<void>();
-  await page.route("**/api/reply", (route) => promise.then(() => route.continue()));
-  return resolve;
 }
 
 /** A console, with a gateway in each of two projects. */
@@ -95,6 +95,47 @@ test("an ended call keeps its place and the focus, so neither keys nor a resting
   assert.deepEqual([refusal(await second.result), ran()], ["denied", []]);
 });
 
+test("a call that is answered in watch says so, and keeps the focus that a click on its text gave it", async (t) => {
+  const { world, page, client, other, ask, ran } = await twoProjects(t);
+  await page.clock.install();
+  const watch = new Terminal(world, MCPGATE, ["watch"]);
+  await watch.waitFor("Ready");
+  const first = await ask(client, "first");
+  const second = await ask(other, "second");
+  await first.card.locator("h2").click();
+  await page.mouse.move(0, 0);
+  await watch.waitFor('"first"');
+  await sleep(PAUSE_MS);
+  watch.press("y");
+  await first.card.getByText("Allowed elsewhere.").waitFor();
+  await page.clock.runFor(10_000);
+  for (const key of ["Tab", "Tab", "Enter"]) await page.keyboard.press(key);
+  assert.equal(await first.card.locator(":focus").innerText(), "Deny");
+  await answer(page, "Allow");
+  await Promise.all([first.result, second.result]);
+  assert.deepEqual(ran(), ["first", "second"]);
+});
+
+test("a card shows an edit as a diff and the end of a long text, and opens the whole call", async (t) => {
+  const { page, client } = await twoProjects(t);
+  const ids = Array.from({ length: 40_000 }, (_, index) => 10_000 + index).join(", ");
+  const edits = [{ oldText: "kept\nbefore", newText: "kept\nafter" }];
+  const call = { name: "own_mark", arguments: { edits, note: `DELETE WHERE id IN (${ids}) OR 1 = 1` } };
+  const result = client.callTool(call);
+  const card = page.locator("#waiting-list > *");
+  assert.match(await card.locator(".removed").innerText(), /- before/);
+  assert.match(await card.locator(".added").innerText(), /\+ after/);
+  assert.match(await card.locator("pre .warning").innerText(), /\[cut: /);
+  assert.match(await card.locator("pre > :last-child").innerText(), /= 1/);
+  await card.getByText("Scroll to see all of it.").waitFor();
+  await screenshot(page, "arguments");
+  await buttonOf(card, "Show the full arguments").click();
+  await buttonOf(card, "Hide the full arguments").waitFor();
+  assert.ok((await card.locator("pre").innerText()).includes(ids));
+  await answer(page, "Deny");
+  assert.equal(refusal(await result), "denied");
+});
+
 test("a button that a view or an arrival puts under a resting pointer takes no click, and says so", async (t) => {
   const { page, client, other, ask, ran } = await twoProjects(t);
   const first = await ask(client, "first");
@@ -144,10 +185,12 @@ test("an answer that fails says so on its card until the call ends, and a time-o
   const { world, page, client, ask, ran } = await twoProjects(t);
   await page.route("**/api/reply", (route) => route.abort());
   const { card, withdraw } = await ask(client, "first");
+  const before = await card.boundingBox();
   await buttonOf(card, "Allow").click();
-  await card.getByRole("alert").waitFor();
+  await card.getByText("Your answer may not have arrived.").waitFor();
+  assert.deepEqual(await card.boundingBox(), before);
   withdraw();
-  await card.getByRole("alert").waitFor({ state: "detached" });
+  await card.getByText("Withdrawn by its caller.").waitFor();
 
   world.policy('mode = "default"\ntimeout_seconds = 1');
   await client.callTool({ name: "own_mark", arguments: { note: "slow" } });
@@ -204,7 +247,10 @@ test("an App's identical calls share a card that is seen in a narrow window, and
     await app.evaluate(`void request("tools/call", { name: "for_app", arguments: { n: ${n} } })`);
   await eventually("all four count", async () => (await page.title()) === "(4) mcpgate");
   const card = page.locator(".request").first();
-  assert.match(await card.innerText(), /\d s left.*Its App, opened by show at/s);
+  const [, opening] = (await page.locator(".app").innerText()).match(/From (show at [^,]+)/) ?? [];
+  await card.getByText(`Its App, from ${opening}`).waitFor();
+  // The policy gives 120 s, but an App gives up sooner.
+  assert.ok(Number.parseInt(await card.locator(".countdown").innerText(), 10) <= 55);
   assert.equal(await page.locator(".request").count(), 2);
   const allow = await buttonOf(card, "Allow").boundingBox();
   assert.ok(allow && allow.y + allow.height <= 720);
@@ -212,50 +258,65 @@ test("an App's identical calls share a card that is seen in a narrow window, and
   await card.getByText("1 of 3 identical calls").waitFor();
   await screenshot(page, "sheet");
 
+  await card.locator("h2").hover();
   await buttonOf(card, "Allow").dblclick({ delay: 100 });
   await card.getByText("Last call: Allowed.").waitFor();
   await page.setViewportSize({ width: 1180, height: 720 });
   await screenshot(page, "shared");
   await card.getByText("1 of 2 identical calls").waitFor();
-  await answer(page, "Deny");
+  await card.locator("h2").hover();
+  await buttonOf(card, "Deny").click();
   await page.getByText("Nothing waits").waitFor();
+  assert.equal(await page.locator(".ended .status").first().innerText(), "Denied, and its App is suspended.");
   await eventually("one call has run", () => world.read("../marks").includes("for_app"));
   assert.equal(world.read("../marks").match(/for_app/g)?.length, 1);
 });
 
-test("Pi's dialog races the console, and both show the one outcome", async (t) => {
-  const scene = await Scene.start(t, "pi");
-  scene.world.policy('mode = "default"');
-  const { page } = await openConsole(scene.world, browser);
-  const steps = ["console", "refused", "granted"].map((note) => scene.direct("own", "mark", note));
-  const terminal = scene.terminal({ under: "run", args: ["go"] }, ...steps);
+test("in a narrow window no request is missed, and an App cannot put Allow under the pointer", async (t) => {
+  const { world, page, client, ask, ran } = await twoProjects(t);
+  await page.setViewportSize({ width: 800, height: 560 });
+  await view(page, "Apps");
+  await client.callTool({ name: "probe_show", arguments: {} });
+  const app = await appFrame(page);
+  await app.waitForFunction("window.heard?.length >= 2");
+  const isInSight = (card: Locator) =>
+    buttonOf(card, "Allow").evaluate((allow) => {
+      const { x, bottom } = allow.getBoundingClientRect();
+      return document.elementFromPoint(x + 20, bottom - 2) === allow;
+    });
 
-  await terminal.waitFor(/allow mark on own\?\s+note: "console"/);
-  await answer(page, "Allow");
+  const first = await ask(client, "first");
+  assert.ok(await isInSight(first.card));
+  const place = await buttonOf(first.card, "Allow").boundingBox();
+  assert.ok(place);
+  const second = await ask(client, "second");
+  assert.deepEqual(await buttonOf(first.card, "Allow").boundingBox(), place);
+  await page.getByRole("button", { name: "1 below" }).click();
+  await eventually("the second is in sight", () => isInSight(second.card));
+  first.withdraw();
+  second.withdraw();
+  await page.getByText("Nothing waits").waitFor();
+  await page.getByRole("button", { name: "Clear ended" }).click();
 
-  // Each time, the console's contrary answer is on its way when Pi's arrives.
-  for (const [note, label, keys, outcome] of [
-    ["refused", "Allow", [KEYS.enter], "Denied elsewhere before your Allow."],
-    ["granted", "Deny", [KEYS.down, KEYS.enter], "Allowed elsewhere before your Deny."],
-  ] as const) {
-    await terminal.waitFor(new RegExp(`allow mark on own\\?\\s+note: "${note}"`));
-    const release = await holdAnswers(page);
-    await buttonOf(cardOf(page, note), label).hover();
-    await buttonOf(cardOf(page, note), label).click();
-    for (const key of keys) {
-      await sleep(KEY_PAUSE_MS);
-      terminal.press(key);
-    }
-    await cardOf(page, note).getByText(outcome).waitFor();
-    release();
-  }
-  await terminal.waitUntil("the turn is over", () => scene.model.isFinished());
-  assert.deepEqual(called(scene.marks("own")), ["console", "granted"]);
-  const log = (await scene.world.ok("log", "--json")).trim().split("\n");
-  const calls = log.map((line) => JSON.parse(line)).filter(({ event }) => event === "call");
-  assert.deepEqual(
-    calls.map(({ outcome, decidedBy }) => `${outcome} by ${decidedBy.split("-")[0]}`),
-    ["allowed by console", "denied by pi", "allowed by pi"],
-  );
-  assert.equal(await page.getByRole("alert").count(), 0);
+  const [x, y] = [place.x + 20, place.y + 10];
+  await page.mouse.move(5, 200);
+  await page.mouse.move(x, y, { steps: 3 });
+  assert.equal(await page.evaluate(`document.elementFromPoint(${x}, ${y}).tagName`), "IFRAME");
+  await app.evaluate(`void request("tools/call", { name: "for_app", arguments: { note: "lure" } })`);
+  const lure = cardOf(page, "lure");
+  await lure.locator('.primary[aria-disabled="false"]').waitFor();
+  await page.mouse.move(x + 1, y);
+  await clickInPlace(page);
+  await lure.getByText("came under your pointer").waitFor();
+  assert.doesNotMatch(world.read("../marks"), /lure/);
+
+  // The pointer holds an ended card in its place, and once it leaves, the next takes that room.
+  await clickInPlace(page);
+  await lure.getByText("Allowed.").waitFor();
+  const third = await ask(client, "third");
+  await page.getByRole("button", { name: "1 below" }).waitFor();
+  await screenshot(page, "below");
+  await page.mouse.move(0, 0);
+  await eventually("the third is in sight", () => isInSight(third.card));
+  assert.deepEqual(ran(), []);
 });

@@ -1,6 +1,6 @@
 // Tells a button that the pointer was moved onto from one that came under a pointer at rest.
 
-/** @type {{x: number, y: number} | undefined} */
+/** @type {{x: number, y: number, card?: Element | null} | undefined} Where it was last seen. */
 let pointer;
 /** @type {Element | null} */
 let aimedAt = null;
@@ -14,13 +14,25 @@ function covers(element, { x, y }) {
   return left < x && x < right && top < y && y < bottom;
 }
 
+/**
+ * Whether the pointer may have been inside a button before it moved to `point`.
+ * @param {Element} button
+ * @param {{x: number, y: number}} point
+ */
+function wasInside(button, point) {
+  // The page is not told of moves in an App's frame, so a pointer may have rested anywhere in one.
+  const isOverFrame = [...document.querySelectorAll("iframe")].some((frame) => covers(frame, point));
+  if (isOverFrame && pointer?.card !== button.closest(".card")) return true;
+  return pointer !== undefined && covers(button, pointer);
+}
+
 /** @param {PointerEvent} event */
 function followPointer({ target, x, y, pointerType }) {
-  if (pointerType === "touch") return;
-  const button = target instanceof Element ? target.closest("button") : null;
+  if (pointerType === "touch" || !(target instanceof Element)) return;
+  const button = target.closest("button");
   // A hand that trembles inside a button has not moved onto it.
-  if (button !== aimedAt) aimedAt = button && !(pointer && covers(button, pointer)) ? button : null;
-  pointer = { x, y };
+  if (button !== aimedAt) aimedAt = button && !wasInside(button, { x, y }) ? button : null;
+  pointer = { x, y, card: target.closest(".card") };
 }
 
 /**
@@ -28,7 +40,7 @@ function followPointer({ target, x, y, pointerType }) {
  * @param {PointerEvent} click
  */
 export function wasAimed(click) {
-  if (click.pointerType !== "mouse" || !pointer) return true;
+  if (click.pointerType !== "mouse") return true;
   const isAimed = click.currentTarget === aimedAt;
   aimedAt = /** @type {Element} */ (click.currentTarget);
   return isAimed;

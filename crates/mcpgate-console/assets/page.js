@@ -20,11 +20,20 @@ export function el(tag, className, ...children) {
   return element;
 }
 
+/**
+ * Leaves a text that is the same alone, so that it stays selected and is not read out again.
+ * @param {Element} element
+ * @param {string} text
+ */
+export function setText(element, text) {
+  if (element.textContent !== text) element.textContent = text;
+}
+
 /** @param {string} id */
 export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 
 /** @param {unknown} error */
-const errorText = (error) => plain(error instanceof Error ? error.message : `${error ?? ""}`);
+export const errorText = (error) => plain(error instanceof Error ? error.message : `${error ?? ""}`);
 
 /** @param {unknown} error An error of the whole page, or null to clear the last one. */
 export function report(error) {

@@ -1,7 +1,7 @@
 // The card of a call that waits for consent, or of one App's identical calls.
 
 import { forgetAim } from "./aim.js";
-import { api, button, el, Gone, plain } from "./page.js";
+import { api, button, el, errorText, Gone, plain, quieten, setText } from "./page.js";
 import { WaitingCard } from "./waiting-card.js";
 
 /**
@@ -35,7 +35,7 @@ const ENDINGS = {
   timeout: "Timed out. It did not run.",
   cancelled: "Withdrawn by its caller. It did not run.",
   revoked: "Not run: it is no longer permitted.",
-  failed: "Not run: its server could not be reached.",
+  failed: "Not run: its server is unreachable.",
   "conversation-ended": "Its conversation has ended.",
 };
 
@@ -52,7 +52,8 @@ function ending(outcome, given, isOfApp) {
   if (outcome === "allowed") return [given ? "Allowed." : "Allowed elsewhere.", "good"];
   if (outcome === "denied" && isOfApp) return ["Denied, and its App is suspended.", "dim"];
   if (outcome === "denied") return [given ? "Denied." : "Denied elsewhere.", "dim"];
-  if (outcome === undefined) return ["No longer waits here. Audit has its outcome.", "warning"];
+  if (outcome === "cancelled" && isOfApp) return ["Withdrawn. It did not run.", "warning"];
+  if (outcome === undefined) return ["Ended. Audit has its outcome.", "warning"];
   return [ENDINGS[outcome] ?? `Ended: ${outcome}.`, given === "allow" ? "bad" : "warning"];
 }
 
@@ -75,7 +76,7 @@ function facts({ project, client, conversationId, source, app }) {
   const conversation = connection.slice(0, 6) + (thread.length ? `/${thread.join("/").slice(-6)}` : "");
   const folder = project?.split("/").at(-1) || project;
   const caller = { "mcp-app": "Its App", user: "You" }[source] ?? "The model";
-  const opened = app && `, opened by ${app.tool} at ${new Date(app.openedAt).toLocaleTimeString()}`;
+  const opened = app && `, from ${app.tool} at ${new Date(app.openedAt).toLocaleTimeString()}`;
   return el(
     "dl",
     "facts small",
@@ -91,9 +92,7 @@ function facts({ project, client, conversationId, source, app }) {
 /** @param {Request} request */
 function viewLines({ view, preview }) {
   if (!view) return [plain(preview)];
-  return view.lines.map(({ kind, margin, text }) =>
-    el("span", LINE_CLASSES[kind] ?? "", `${margin}${text}\n`),
-  );
+  return view.lines.map(({ kind, margin, text }) => el("span", LINE_CLASSES[kind] ?? "", `${margin}${text}`));
 }
 
 /**
@@ -111,10 +110,10 @@ export class RequestCard extends WaitingCard {
   /** @type {{requestId: string, given?: Decision} | undefined} A call whose outcome is still to be shown. */
   #unexplained;
   #isConnected = true;
+  #wasDenied = false;
   #isOfApp;
   #countdown = Object.assign(el("span", "small dim countdown"), { ariaLive: "off" });
-  #shared = el("p", "small status");
-  #arguments = Object.assign(el("pre", ""), { tabIndex: 0 });
+  #shared = el("p", "small shared");
 
   /** @param {Request} request */
   constructor(request) {
@@ -124,13 +123,13 @@ export class RequestCard extends WaitingCard {
     const title = el("h2", "grow", request.toolName, el("span", "dim", " on "), request.serverId);
     this.addAnswer("Deny", () => this.#answer("deny"));
     this.addAnswer("Allow", () => this.#answer("allow"), "primary");
-    this.#arguments.append(...viewLines(request));
+    this.detail.append(...viewLines(request));
     this.element.append(
       el("div", "row", title, this.#countdown),
       facts(request),
-      this.#arguments,
+      this.detail,
       ...(redacted || cut ? [el("div", "row", this.#fullArgumentsButton(request))] : []),
-      el("div", "row answers", el("div", "grow", request.app && this.#shared, this.status), ...this.answers),
+      this.answersRow(request.app && this.#shared),
     );
   }
 
@@ -138,12 +137,11 @@ export class RequestCard extends WaitingCard {
   #fullArgumentsButton(request) {
     let isFull = false;
     const toggle = async () => {
-      if (isFull) this.#arguments.replaceChildren(...viewLines(request));
-      else if (this.endedAt !== undefined) return;
+      if (isFull) this.detail.replaceChildren(...viewLines(request));
       else {
         const response = await api("reply", { open: this.requests[0].requestId }).catch(ignoreGone);
         if (!response) return;
-        this.#arguments.textContent = plain(await response.text());
+        this.detail.textContent = plain(await response.text());
       }
       isFull = !isFull;
       element.textContent = `${isFull ? "Hide" : "Show"} the full arguments`;
@@ -163,9 +161,9 @@ export class RequestCard extends WaitingCard {
     } catch (error) {
       if (this.#sent?.requestId !== requestId) return;
       this.#sent = undefined;
-      this.say("Your answer may not have arrived.", "bad");
+      // A notice of its own would move the cards below.
+      this.say(`Your answer may not have arrived. ${errorText(error)}`, "bad");
       this.#draw();
-      throw error;
     }
   }
 
@@ -193,7 +191,11 @@ export class RequestCard extends WaitingCard {
     const { requestId, given } = this.#unexplained;
     const outcome = outcomes.get(requestId);
     const [text, tone] = ending(outcome, given, this.#isOfApp);
-    this.say(this.requests.length ? `Last call: ${text}` : text, tone);
+    // A denial withdraws the card's other calls, and stays the reason why it ended.
+    if (outcome === "denied") this.say(text, tone);
+    else if (!(this.#wasDenied && outcome === "cancelled"))
+      this.say(this.requests.length ? `Last call: ${text}` : text, tone);
+    this.#wasDenied ||= outcome === "denied";
     if (outcome === undefined) return;
     this.#unexplained = undefined;
     // A click that was meant for the call that has just run must not run the next one as well.
@@ -203,11 +205,17 @@ export class RequestCard extends WaitingCard {
     }
   }
 
+  end() {
+    super.end();
+    // The gateway forgets the arguments of a call that has ended.
+    quieten(this.element.querySelectorAll("button"), Number.POSITIVE_INFINITY);
+  }
+
   /** Takes no answer until the next update. */
   pause() {
     if (this.endedAt !== undefined) return;
     this.#isConnected = false;
-    this.say("Not connected. It cannot be answered here.", "bad");
+    this.say("Not connected, so it takes no answer.", "bad");
     this.#draw();
   }
 
@@ -215,15 +223,14 @@ export class RequestCard extends WaitingCard {
     const count = this.requests.length;
     this.setOpen(count > 0 && this.#isConnected && !this.#sent);
     this.element.ariaBusy = `${this.#sent !== undefined}`;
-    this.#shared.textContent = count > 1 ? `1 of ${count} identical calls` : "";
+    setText(this.#shared, count > 1 ? `1 of ${count} identical calls` : "");
     this.tick();
   }
 
   tick() {
     const [first] = this.requests;
     const seconds = first && Math.max(0, Math.floor((first.expiresAt - Date.now()) / 1000));
-    const text = first ? `${seconds} s left` : "Ended";
-    if (this.#countdown.textContent !== text) this.#countdown.textContent = text;
+    setText(this.#countdown, first ? `${seconds} s left` : "Ended");
   }
 }
 

@@ -1,7 +1,7 @@
 // A question with two answers. It keeps its size and its buttons when it ends, so that nothing else takes their place.
 
 import { wasAimed } from "./aim.js";
-import { button, clearErrors, el, plain, quieten } from "./page.js";
+import { button, el, plain, quieten, setText } from "./page.js";
 
 /**
  * A text that changes when an element appears or moves, but not when it is scrolled.
@@ -14,16 +14,26 @@ function placeInPage(element) {
 }
 
 export class WaitingCard {
-  element = el("article", "card request stack");
+  /** A click on its text gives it the focus, so that Tab goes on from there even after it has ended. */
+  element = Object.assign(el("article", "card request stack"), { tabIndex: -1 });
   status = el("p", "small status dim");
+  /** What the question is about. */
+  detail = Object.assign(el("pre", ""), { tabIndex: 0 });
+  #scrollHint = el("p", "small warning scroll-hint");
   /** @type {HTMLButtonElement[]} */
   answers = [];
   /** @type {number | undefined} */
   endedAt;
-  /** Whether its last answer came from a pointer, whose user does not mind where the focus is. */
+  /** Whether it was last used with a pointer, whose user does not mind where the focus is. */
   wasClicked = false;
   #isOpen = true;
   #place = "";
+
+  constructor() {
+    this.element.addEventListener("keydown", () => {
+      this.wasClicked = false;
+    });
+  }
 
   /**
    * @param {string} label
@@ -34,7 +44,7 @@ export class WaitingCard {
     /** @param {PointerEvent} click */
     const press = (click) => {
       if (!this.#isOpen) return;
-      if (!wasAimed(click)) return this.say("This came under your pointer. Press again.", "warning");
+      if (!wasAimed(click)) return this.say("It came under your pointer. Press again.", "warning");
       this.wasClicked = click.detail > 0;
       return action();
     };
@@ -64,6 +74,17 @@ export class WaitingCard {
     if (this.#isOpen) quieten(this.answers);
   }
 
+  /** @param {HTMLElement} [note] What stands beside the buttons. */
+  answersRow(note) {
+    return el("div", "row answers", el("div", "grow", this.status, this.#scrollHint), note, ...this.answers);
+  }
+
+  /** Says if a part of the detail is out of sight, which a scroll bar that hides itself does not. */
+  checkOverflow() {
+    const overflows = this.detail.scrollHeight > this.detail.clientHeight;
+    setText(this.#scrollHint, overflows ? "Scroll to see all of it." : "");
+  }
+
   /** Quietens its buttons if they have appeared or moved. Scrolling is the user's own doing, and does not count. */
   checkPlace() {
     const place = placeInPage(this.answers[0]);
@@ -75,6 +96,5 @@ export class WaitingCard {
     this.endedAt ??= performance.now();
     this.setOpen(false);
     this.element.classList.replace("request", "ended");
-    clearErrors(this.element);
   }
 }

@@ -1,6 +1,6 @@
 // The list of what waits for an answer. Cards join at its end, and none leaves while the pointer is on the list.
 
-import { button, byId, el, setCount } from "./page.js";
+import { button, byId, el, plain, setCount, setText } from "./page.js";
 import { cardKey, RequestCard } from "./request-card.js";
 import { WaitingCard } from "./waiting-card.js";
 
@@ -15,9 +15,10 @@ const list = byId("waiting-list");
 const cards = new Set();
 let isConnected = false;
 
-const summary = el("span", "grow small dim");
+const summary = el("span", "small dim");
+const belowButton = button("", showNextBelow, "small below");
 const clearButton = button("Clear ended", () => remove(endedCards()), "quiet small");
-const bar = el("div", "row waiting-bar", summary, clearButton);
+const bar = el("div", "row waiting-bar", summary, el("span", "grow", belowButton), clearButton);
 const resizes = new ResizeObserver(checkPlaces);
 
 const endedCards = () => [...cards].filter((card) => card.endedAt !== undefined);
@@ -34,8 +35,17 @@ function isBelowView({ element }) {
   return element.getBoundingClientRect().bottom > bottom + 1;
 }
 
+function showNextBelow() {
+  const card = openCards().find(isBelowView);
+  card?.element.focus({ preventScroll: true });
+  card?.element.scrollIntoView({ block: "nearest" });
+}
+
 function checkPlaces() {
-  for (const card of cards) card.checkPlace();
+  for (const card of cards) {
+    card.checkPlace();
+    card.checkOverflow();
+  }
 }
 
 function quietenAll() {
@@ -82,8 +92,9 @@ function summarize() {
   for (const card of open)
     count += card instanceof RequestCard ? (isConnected ? card.requests.length : 0) : 1;
   const below = open.filter(isBelowView).length;
-  const text = `${count} waiting${below ? `, scroll down for ${below}` : ""}`;
-  if (summary.textContent !== text) summary.textContent = text;
+  setText(summary, `${count} waiting`);
+  setText(belowButton, `↓ ${below} below`);
+  belowButton.hidden = below === 0;
   clearButton.ariaDisabled = `${open.length === cards.size}`;
   setCount("waiting", count);
   document.title = count ? `(${count}) mcpgate` : "mcpgate";
@@ -147,10 +158,11 @@ export function askInWaiting({ title, about, detail, yes, no, signal }) {
     card.addAnswer(no, settle(false, `You chose “${no}”.`));
     card.addAnswer(yes, settle(true, `You chose “${yes}”.`), "primary");
     signal?.addEventListener("abort", settle(false, "The question was withdrawn."));
+    card.detail.append(plain(detail));
     card.element.append(
       el("div", "", el("h2", "", title), el("p", "small dim grow", about)),
-      Object.assign(el("pre", "", detail), { tabIndex: 0 }),
-      el("div", "row answers", el("div", "grow", card.status), ...card.answers),
+      card.detail,
+      card.answersRow(),
     );
     add(card);
     reveal(card);
@@ -163,5 +175,6 @@ for (const element of [list, byId("error"), document.body]) resizes.observe(elem
 document.addEventListener("visibilitychange", quietenAll);
 setInterval(() => {
   for (const card of requestCards()) card.tick();
-  sweep(LINGER_MS);
+  const [next] = openCards();
+  sweep(next && isBelowView(next) ? 0 : LINGER_MS);
 }, 250);
