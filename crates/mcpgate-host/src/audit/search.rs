@@ -177,3 +177,68 @@ impl Search {
         self.parts.last().map(|part| part.position(self.offset))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use proptest::{collection::vec, prelude::*, test_runner::RngSeed};
+
+    use super::*;
+
+    const WINDOW: usize = WINDOW_BYTES as usize;
+
+    /// Writes files of lines of these lengths, and gives the numbers of the entries that fit a window, newest first.
+    fn write_log(path: &Path, files: &[Vec<usize>]) -> Vec<u64> {
+        let mut numbers = Vec::new();
+        let mut number = 0;
+        for (age, lengths) in files.iter().enumerate().rev() {
+            let mut text = String::new();
+            for &length in lengths {
+                number += 1;
+                let entry = format!("{{\"number\":{number}}}");
+                text += &format!("{entry}{}\n", " ".repeat(length - entry.len() - 1));
+                if length < WINDOW {
+                    numbers.insert(0, number);
+                }
+            }
+            fs::write(rotated(path, age as u32), text + "{\"cut").unwrap();
+        }
+        numbers
+    }
+
+    fn read_all(mut search: Search) -> (Vec<u64>, Vec<Position>) {
+        let next = || {
+            let number = search.next_entry().unwrap()?["number"].as_u64();
+            Some((number.unwrap(), search.position().unwrap()))
+        };
+        std::iter::from_fn(next).unzip()
+    }
+
+    fn line_length() -> impl Strategy<Value = usize> {
+        prop_oneof![
+            20..2000usize,
+            WINDOW / 2 - 2..WINDOW / 2 + 2,
+            WINDOW - 2..WINDOW,
+            WINDOW + 1..3 * WINDOW
+        ]
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 24, ..Default::default() })]
+
+        #[test]
+        fn any_position_splits_the_log_with_no_entry_lost_or_repeated(files in vec(vec(line_length(), 0..5), 1..4)) {
+            let folder = tempfile::tempdir().unwrap();
+            let path = folder.path().join("audit.jsonl");
+            let expected = write_log(&path, &files);
+            let open = || Search::open(&path).unwrap();
+            let (numbers, positions) = read_all(open());
+            prop_assert_eq!(&numbers, &expected);
+            for (index, position) in positions.iter().enumerate() {
+                prop_assert_eq!(read_all(open().after(position).unwrap()).0, &expected[..index]);
+                prop_assert_eq!(read_all(open().from(position).unwrap()).0, &expected[index..]);
+            }
+        }
+    }
+}
