@@ -49,6 +49,7 @@ test("Pi's dialog races the console in both orders, and the card, the model, the
     starts[round].resolve();
     await terminal.waitFor(new RegExp(`allow mark on own\\?\\s+note: "${note}".*→ No`, "s"));
     const card = cardOf(page, note);
+    assert.match(await card.locator(".facts").innerText(), /Client\s+pi\b/i);
     const sendClick = await holdAnswers(page);
     await card.locator("h2").hover();
     await buttonOf(card, click).click();

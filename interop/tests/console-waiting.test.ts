@@ -29,7 +29,16 @@ after(() => browser.close());
 const PAUSE_MS = 700;
 
 const focusedText = (page: Page) => page.evaluate(() => document.activeElement?.textContent);
+const secondsLeft = async (card: Locator) =>
+  Number.parseInt(await card.locator(".countdown").innerText(), 10);
 const called = (marks: string) => marks.match(/(?<=^called ).*/gm) ?? [];
+
+/** Puts the page's clock forward, and waits until the countdown of `card` shows that the page has noticed. */
+async function passTenSeconds(card: Locator): Promise<void> {
+  const before = await secondsLeft(card);
+  await card.page().clock.runFor(10_000);
+  await eventually("the countdown falls", async () => (await secondsLeft(card)) <= before - 10);
+}
 
 async function clickInPlace(page: Page): Promise<void> {
   await page.mouse.down();
@@ -77,17 +86,17 @@ test("an ended call keeps its place and the focus, so neither keys nor a resting
   first.withdraw();
   await first.card.getByText("Withdrawn by its caller. It did not run.").waitFor();
   await screenshot(page, "ended");
-  await page.clock.runFor(10_000);
+  await passTenSeconds(second.card);
   assert.match(`${await focusedText(page)}`, /"first"/);
   for (const key of ["Tab", "Tab", "Enter"]) await page.keyboard.press(key);
   await clickInPlace(page);
   await page.locator("nav button").first().focus();
-  await page.clock.runFor(10_000);
+  await passTenSeconds(second.card);
   assert.deepEqual([await places(), await page.title()], [before, "(1) mcpgate"]);
 
   await first.card.locator("pre").focus();
   await page.mouse.move(0, 0);
-  await page.clock.runFor(10_000);
+  await passTenSeconds(second.card);
   assert.deepEqual(await places(), before);
   await page.locator("nav button").first().focus();
   await first.card.waitFor({ state: "detached" });
@@ -108,7 +117,7 @@ test("a call that is answered in watch says so, and keeps the focus that a click
   await sleep(PAUSE_MS);
   watch.press("y");
   await first.card.getByText("Allowed elsewhere.").waitFor();
-  await page.clock.runFor(10_000);
+  await passTenSeconds(second.card);
   for (const key of ["Tab", "Tab", "Enter"]) await page.keyboard.press(key);
   assert.equal(await first.card.locator(":focus").innerText(), "Deny");
   await answer(page, "Allow");
@@ -250,7 +259,7 @@ test("an App's identical calls share a card that is seen in a narrow window, and
   const [, opening] = (await page.locator(".app").innerText()).match(/From (show at [^,]+)/) ?? [];
   await card.getByText(`Its App, from ${opening}`).waitFor();
   // The policy gives 120 s, but an App gives up sooner.
-  assert.ok(Number.parseInt(await card.locator(".countdown").innerText(), 10) <= 55);
+  assert.ok((await secondsLeft(card)) <= 55);
   assert.equal(await page.locator(".request").count(), 2);
   const allow = await buttonOf(card, "Allow").boundingBox();
   assert.ok(allow && allow.y + allow.height <= 720);
