@@ -95,7 +95,7 @@ impl AppInstance {
         requests.retain(|_, request| !request.task.is_finished());
     }
 
-    /// Ends the requests whose page or console has gone, and remembers the calls among them.
+    /// Ends the requests whose page, console or App has gone, and remembers the calls among them.
     pub(super) fn cut_off_where(&self, is_gone: impl Fn(&Ticket) -> bool) {
         let mut requests = self.requests.borrow_mut();
         let mut cut_off = self.cut_off.borrow_mut();

@@ -108,7 +108,7 @@ impl LiveApps {
                 continue;
             }
             self.pipeline.consent.withdraw_app_requests(&app.access);
-            app.requests.take();
+            self.cut_off_open_requests(&app, |_| true);
             let id = app.id().into();
             self.consoles.send_to_all(&AppEvent::Closed { id, reason });
         }
@@ -163,8 +163,15 @@ impl LiveApps {
 
     fn cancel_requests_of(&self, console: &str) {
         for app in self.apps.borrow().iter() {
-            app.forget_finished_requests();
-            app.cut_off_where(|ticket| ticket.console == console);
+            self.cut_off_open_requests(app, |ticket| ticket.console == console);
+        }
+    }
+
+    /// Ends the requests that have no reply yet, and tells the consoles of the calls among them.
+    fn cut_off_open_requests(&self, app: &AppInstance, is_meant: impl Fn(&Ticket) -> bool) {
+        app.forget_finished_requests();
+        app.cut_off_where(is_meant);
+        if !app.cut_off.borrow().is_empty() {
             self.consoles.send_to_all(&self.live_event(app));
         }
     }

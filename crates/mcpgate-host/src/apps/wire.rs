@@ -29,7 +29,7 @@ pub struct AppInfo {
     /// Whether its page has been given out, so that showing it again starts it over.
     #[serde(default)]
     pub shown: bool,
-    /// The tools whose calls were open when the page or console that showed it went.
+    /// The tools whose calls were open when it ended, or when the page or console that showed it went.
     #[serde(default)]
     pub cut_off: Vec<String>,
     /// Whether its tool's input and result are past the limit, so that it has no page.

@@ -180,6 +180,19 @@ fn a_later_console_learns_that_an_app_was_shown_and_which_call_was_cut_off() {
 }
 
 #[test]
+fn an_app_that_ends_first_names_the_call_that_this_cuts_off() {
+    let (world, mut session, console) = start(GLOBAL, "");
+    let app = console.show(&mut session);
+    console.call(&app, 1, "hang");
+    console.call(&app, 2, "echo");
+    console.reply("Ok");
+    world.ok("disable s");
+    session.tools();
+    assert_eq!(console.next("Live")["cutOff"], json!(["hang"]));
+    assert_eq!(console.next("Closed")["reason"], "revoked");
+}
+
+#[test]
 fn an_app_whose_result_is_too_large_is_listed_and_the_model_gets_the_result() {
     let (_world, mut session, console) = start(GLOBAL, "");
     let half = "x".repeat(8 << 20);
