@@ -229,6 +229,22 @@ test("a server has the state of its gateway, whose variables the console lacks",
   await shows(row, "needs-env");
 });
 
+test("a server of your own that only a client has is listed as `list` does, and takes a grant", async (t) => {
+  const world = new World(t);
+  world.write("~/notes/today", "milk");
+  world.write("~/.claude.json", { mcpServers: { notes: { command: "true", confine: true } } });
+  await world.ok("run", "claude", "--", "--version");
+  assert.match(await world.ok("list"), /notes/);
+  const { page } = await openServers(world);
+  const row = rowOf(page, "notes");
+  await press(row, "Details");
+  await row.getByLabel("Path or host").fill("~/notes");
+  await press(row, "Grant…");
+  await press(row, "Change the terms");
+  await row.getByText("Changed its terms").waitFor();
+  assert.equal((await termsOf(world)).grants.read.length, 1);
+});
+
 test("Reset on one row keeps the decision on the other row of that name", async (t) => {
   const world = new World(t);
   world.write("own.cjs", nodeServer('"own"'));

@@ -106,7 +106,7 @@ pub(super) async fn decide(
     on_other_thread(move || {
         let _deciding = site.reviews.one_at_a_time();
         let gate = &mut gate(&site, request.row.project.as_deref())?;
-        let state = gate.state_with_client_servers();
+        let state = gate.state_with_all_client_servers();
         let server = request.row.find(&state)?;
         if let Some(shown) = &request.accept_tools {
             accept_tools(gate, server, shown)?;

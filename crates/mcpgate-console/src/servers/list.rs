@@ -77,7 +77,7 @@ pub(super) async fn list(State(site): State<Arc<Site>>) -> RouteResult {
             let Ok(mut gate) = gate(&site, folder) else {
                 continue;
             };
-            let state = gate.state_with_client_servers();
+            let state = gate.state_with_all_client_servers();
             if seen.insert(state.project().map(Path::to_owned)) {
                 let mut project = project_json(&site, &state, gate.context(), &gateways);
                 let is_running = running.iter().any(|it| Some(&**it) == state.project());

@@ -35,7 +35,7 @@ impl RowName {
         work: impl FnOnce(Row<'_>) -> Result<T, RouteError>,
     ) -> Result<T, RouteError> {
         let mut gate = gate(site, self.project.as_deref())?;
-        let state = gate.state_with_client_servers();
+        let state = gate.state_with_all_client_servers();
         work(Row {
             server: self.find(&state)?,
             state: &state,
