@@ -318,6 +318,7 @@ test("a double click on Approve, and the same yes from another page, log one app
   await row.getByRole("button", { name: "Approve", exact: true }).dblclick();
   await row.getByText("Approved.", { exact: true }).waitFor();
   assert.equal(await row.getByRole("alert").count(), 0);
+  assert.equal(await row.locator(":focus").count(), 1);
   assert.equal((await page.request.fetch(await sent)).status(), 200);
   assert.equal((await world.ok("log")).match(/approved/g)?.length, 1);
 });

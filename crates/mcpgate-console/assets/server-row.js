@@ -41,6 +41,14 @@ function heading({ name, scope, target, states, remarks }) {
   ];
 }
 
+/**
+ * The second press of a double click lands where the review was, and would take the focus from the row.
+ * @param {MouseEvent} press
+ */
+function keepFocusInDoubleClick(press) {
+  if (press.detail > 1) press.preventDefault();
+}
+
 export class SubjectRow {
   /** @type {Subject | undefined} */
   #subject;
@@ -113,6 +121,7 @@ export class SubjectRow {
     this.#isActing = true;
     this.#toggle.ariaDisabled = "true";
     this.#close();
+    addEventListener("mousedown", keepFocusInDoubleClick, { once: true });
     this.tell([{ tone: "dim", text: meanwhile }]);
     // A long review may have had the row's top out of view.
     this.element.scrollIntoView({ block: "nearest" });
