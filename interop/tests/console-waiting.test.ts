@@ -196,7 +196,7 @@ test("an answer that fails says so on its card until the call ends, and a time-o
   const { card, withdraw } = await ask(client, "first");
   const before = await card.boundingBox();
   await buttonOf(card, "Allow").click();
-  await card.getByText("Your answer may not have arrived.").waitFor();
+  await card.getByText("Your answer may not have arrived. The console cannot be reached.").waitFor();
   assert.deepEqual(await card.boundingBox(), before);
   withdraw();
   await card.getByText("Withdrawn by its caller.").waitFor();

@@ -120,7 +120,7 @@ export function pill(word) {
     ? "good"
     : /^(invalid|denied|policy|rejected)$/.test(word)
       ? "bad"
-      : /^(disabled|reset|cancelled)$/.test(word)
+      : /^(disabled|inert|reset|cancelled)$/.test(word)
         ? "dim"
         : "warning";
   return el("span", `pill ${tone}`, word);
@@ -155,6 +155,9 @@ export async function api(path, body, signal) {
     headers,
     body: JSON.stringify(body),
     signal,
+  }).catch((error) => {
+    // `fetch` reports every network failure as a TypeError, in the browser's own words.
+    throw error instanceof TypeError ? new Error("The console cannot be reached.") : error;
   });
   if (response.ok) return response;
   if (response.status === 410) throw new Gone(await response.text());
