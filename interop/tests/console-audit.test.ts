@@ -112,7 +112,8 @@ test("pages stay as they are while the log grows and rotates, and only the newes
   await shows(page, newestFirst(0, 60));
   await press(page, "Newer");
   await shows(page, newestFirst(60, 160));
-  await press(page, "Newer");
+  // The second of two quick presses.
+  await page.getByRole("button", { name: "Newer" }).dispatchEvent("click", { detail: 2 });
   await shows(page, newestFirst(160, 260));
 
   rmSync(world.path(`${LOG}.2`));

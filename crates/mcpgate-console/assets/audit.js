@@ -146,6 +146,8 @@ byId("audit-pages").append(
   ),
   el("div", "row", newest, newer, older),
 );
+// Unlike an answer, a turn of the page is meant each time that it is pressed.
+for (const turn of [newer, older]) turn.addEventListener("click", ({ detail }) => detail > 1 && turn.click());
 form.addEventListener("input", () => {
   clearTimeout(typingTimer);
   typingTimer = window.setTimeout(applyFilter, TYPING_PAUSE_MS);
