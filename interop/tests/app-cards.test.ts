@@ -84,6 +84,25 @@ test("a double click on Close closes one App, and the others stay where they are
   assert.equal(await page.locator(".app:focus").count(), 1);
 });
 
+test("a Close that a new App puts under a resting pointer takes no click, and says so", async (t) => {
+  const { page, client } = await probe(t, browser);
+  await ready(await appFrame(page));
+  const close = page.locator(".app button", { hasText: "Close" }).first();
+  await close.hover();
+  await client.callTool({ name: "other_show", arguments: {} });
+  await framesAre(page, 2);
+  await page.getByText("Loading…").waitFor({ state: "detached" });
+  await eventually("it takes a press", () => close.isEnabled());
+  await page.mouse.down();
+  await page.mouse.up();
+  await says(page, "came under your pointer");
+  assert.equal(await page.locator("#apps-count").innerText(), "2");
+  await page.mouse.down();
+  await page.mouse.up();
+  await framesAre(page, 1);
+  assert.equal(await page.locator(".app:has(iframe) h2").innerText(), "probe");
+});
+
 test("a restored App repeats no call until it is pressed, and tells of the call that was cut off", async (t) => {
   const { world, page, url, client } = await probe(t, browser, "for_model");
   world.policy('mode = "full_access"');
@@ -192,6 +211,18 @@ test("the card says what an App asked for in vain, as text", async (t) => {
   assert.equal(await page.locator(".app-notes").isVisible(), false);
   await ask(app, "ui/message", {});
   await says(page, "asked to send a message");
+});
+
+test("the card tells of a call that is refused with no question", async (t) => {
+  const { world, page } = await probe(t, browser);
+  const app = await ready(await appFrame(page));
+  world.policy('deny = [{ tool = "for_app" }]');
+  await ask(app, "tools/call", { name: "for_app" });
+  await says(page, "call of for_app was refused by the policy");
+  world.policy('mode = "default"');
+  for (let sent = 0; sent < 17; sent++) ask(app, "tools/call", { name: "for_app" }).catch(() => {});
+  await says(page, "refused, since too many are open");
+  assert.equal(callsOf(world, "for_app"), 0);
 });
 
 test("the focus stays on an App's card when what had it goes, and the reason for its end is in view", async (t) => {

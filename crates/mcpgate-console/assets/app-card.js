@@ -1,7 +1,8 @@
 // An App's card: whether the App waits for a press, loads, runs or has ended, and what it asked for in vain.
 
+import { wasAimed } from "./aim.js";
 import { AppFrame } from "./app-frame.js";
-import { cutOffText, endingText, refusedLinkText, tooLargeText, unsupportedText } from "./app-text.js";
+import { cutOffText, endingText, refusalText, refusedLinkText, unsupportedText } from "./app-text.js";
 import { api, askGateway, button, clearErrors, el, quieten } from "./page.js";
 import { askInWaiting } from "./waiting.js";
 
@@ -21,6 +22,18 @@ import { askInWaiting } from "./waiting.js";
 
 const START_TIME = 15_000;
 const MAX_NOTES = 3;
+
+/**
+ * A new App, or one that changes its height, can put another App's button under a pointer at rest.
+ * @param {string} label
+ * @param {() => unknown} action
+ */
+function aimedButton(label, action) {
+  return button(label, (click) => {
+    if (!wasAimed(click)) throw new Error("That button came under your pointer. Press it again.");
+    return action();
+  });
+}
 
 export class AppCard {
   /** @type {"new" | "restored" | "started" | "too-large" | "disconnected" | "ended"} */
@@ -42,6 +55,8 @@ export class AppCard {
   status = Object.assign(el("div", ""), { role: "status", hidden: true });
   notesRow = Object.assign(el("div", "notice row small app-notes"), { role: "status", hidden: true });
   stage = el("div", "stack app-stage", this.notesRow);
+  /** It does not wait for the load, so that one that stalls can be retried. */
+  startButton = aimedButton("", () => void this.start());
 
   /**
    * @param {Info} info
@@ -54,10 +69,10 @@ export class AppCard {
       "div",
       "notice row warning",
       el("span", "grow", "You denied a call, so this App's calls are suspended."),
-      button("Retry access", () => this.order("retry")),
+      aimedButton("Retry access", () => this.order("retry")),
     );
     this.suspension.hidden = true;
-    this.closeButton = button("Close", async () => {
+    this.closeButton = aimedButton("Close", async () => {
       if (this.state === "disconnected") throw new Error("It cannot be closed until the page is connected.");
       if (this.state !== "ended") await this.order("close");
       dismiss();
@@ -86,8 +101,10 @@ export class AppCard {
     this.status.className = `notice row app-status ${tone}`;
     this.status.hidden = !text;
     this.status.replaceChildren(said);
-    if (startLabel) this.status.append(button(startLabel, () => this.start()));
-    quieten(this.status.querySelectorAll("button"));
+    if (!startLabel) return;
+    this.startButton.textContent = startLabel;
+    this.status.append(this.startButton);
+    quieten([this.startButton]);
   }
 
   /** @param {Element} leaving */
@@ -205,7 +222,10 @@ export class AppCard {
         this.order("close").catch((error) => this.note(`This App could not be closed. ${error.message}`));
       },
       asksUnsupported: (method) => this.noteUnsupported(method),
-      resultTooLarge: (method) => this.note(tooLargeText(method)),
+      refused: (reason, method, tool) => {
+        const text = refusalText(reason, method, tool);
+        if (text) this.note(text);
+      },
       asksToOpen: (link, signal) => this.confirmLink(link, signal),
     });
     this.stage.prepend(this.frame.element);

@@ -14,7 +14,7 @@ import { askGateway, el } from "./page.js";
  * @property {() => void} started
  * @property {() => void} asksToClose
  * @property {(method: string) => void} asksUnsupported
- * @property {(method: string) => void} resultTooLarge
+ * @property {(reason: string, method: string, tool: string) => void} refused
  * @property {(link: string, signal: AbortSignal) => Promise<boolean>} asksToOpen
  */
 
@@ -30,6 +30,12 @@ const running = new Set();
  * @param {string} message
  */
 const failure = (code, message) => ({ error: { code, message } });
+
+/** @param {import("./page.js").Reply} reply */
+function refusalReason({ result, error }) {
+  const called = /** @type {{_meta?: {"mcpgate/refusal"?: {reason?: string}}} | undefined} */ (result);
+  return error?.data?.reason ?? called?._meta?.["mcpgate/refusal"]?.reason;
+}
 
 /** @param {Page} page */
 const greeting = (page) => ({
@@ -133,7 +139,8 @@ export class AppFrame {
     }
     if (this.phase !== "ready") return failure(-32600, "The App is not initialized");
     const reply = await askGateway(this.id, method, params, signal);
-    if (reply.error?.data?.reason === "too-large") this.listener.resultTooLarge(method);
+    const reason = refusalReason(reply);
+    if (reason) this.listener.refused(reason, method, `${params.name}`);
     return reply;
   }
 

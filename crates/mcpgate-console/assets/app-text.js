@@ -44,9 +44,20 @@ export const unsupportedText = (method) =>
 export const refusedLinkText = (link) =>
   `This App asked to open ${short(link)}. Only http and https links can be opened.`;
 
-/** @param {string} method */
-export const tooLargeText = (method) =>
-  `${method === "tools/call" ? "A call ran, but its result" : "A resource"} is larger than an App's limit of 16 MiB, so the App did not get it.`;
+/**
+ * Tells of a refusal that no card among the waiting calls explains, and gives nothing for any other.
+ * @param {string} reason
+ * @param {string} method
+ * @param {string} tool
+ */
+export function refusalText(reason, method, tool) {
+  const isCall = method === "tools/call";
+  if (reason === "too-large")
+    return `${isCall ? "A call ran, but its result" : "A resource"} is larger than an App's limit of 16 MiB, so the App did not get it.`;
+  if (reason === "too-many-pending") return "A request of this App was refused, since too many are open.";
+  if (reason === "policy" && isCall) return `This App's call of ${short(tool)} was refused by the policy.`;
+  return undefined;
+}
 
 /** @param {string[]} tools */
 export function cutOffText(tools) {
