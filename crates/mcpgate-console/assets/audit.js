@@ -93,7 +93,7 @@ async function search(part) {
     .catch((error) => error);
   if (own.signal.aborted) return null;
   searching = null;
-  return answer instanceof TypeError ? new Error("The console cannot be reached.") : answer;
+  return answer;
 }
 
 /** @param {Position[]} way */
