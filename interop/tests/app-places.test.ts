@@ -27,7 +27,7 @@ const pollUntilRefused = (app: Frame): Promise<string> =>
 
 async function allow(card: Locator) {
   const button = card.getByRole("button", { name: "Allow" });
-  await button.hover();
+  await card.locator("h2").hover();
   await button.click();
 }
 
@@ -50,7 +50,7 @@ test("four unanswered polling Apps leave the model's call, and a fifth App's, an
   assert.deepEqual(await Promise.all(polling.map(pollUntilRefused)), Array(4).fill("too-many-pending"));
   await eventually("64 calls wait", async () => (await page.title()) === "(64) mcpgate");
   const shared = page.locator(".request", { hasText: `1 of ${PLACES_OF_AN_APP} identical calls` });
-  assert.equal(await shared.filter({ hasText: "Its App, opened by show at" }).count(), 4);
+  assert.equal(await shared.filter({ hasText: "Its App, from show at" }).count(), 4);
   const countdown = await shared.first().locator(".countdown").innerText();
   assert.ok(Number.parseInt(countdown, 10) <= 55, countdown);
 
