@@ -93,7 +93,14 @@ fn a_call_between_the_yes_and_the_last_check_is_logged_as_revoked() {
         let quirk = format!("after={}", go.display());
         world.servers(".mcp.json", json!({"s": world.mock("s", &[&quirk])}));
         world.ok("approve s --yes");
-        assert!(world.serve("").lists("s_echo"));
+        let mut first = world.serve("");
+        assert!(first.lists("s_echo"));
+        eventually("its tools are cached", || {
+            let files = world.cached_files();
+            let mut names = files.iter().map(|file| file.file_name().unwrap());
+            names.any(|name| name.to_string_lossy().starts_with("catalogue-"))
+        });
+        drop(first);
         // With its tools in the cache, the server next starts only after the yes, and never gets ready.
         fs::remove_file(&go).unwrap();
         let watch = world.watch("");

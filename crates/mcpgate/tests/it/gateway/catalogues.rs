@@ -34,12 +34,6 @@ fn listed(world: &World) -> Session {
     session
 }
 
-fn cached_files(world: &World) -> Vec<std::path::PathBuf> {
-    let servers = fs::read_dir(world.path("~/.local/state/mcpgate/servers")).unwrap();
-    let files = servers.flat_map(|server| fs::read_dir(server.unwrap().path()).unwrap());
-    files.map(|file| file.unwrap().path()).collect()
-}
-
 #[track_caller]
 fn hears_of(session: &mut Session, tool: &str) {
     while !session.lists(tool) {
@@ -59,7 +53,7 @@ fn an_empty_catalogue_is_checked_unasked() {
 fn an_old_catalogue_is_checked_and_then_counts_as_fresh_even_if_it_was_right() {
     let world = world_with("old");
     let age = || {
-        for file in cached_files(&world) {
+        for file in world.cached_files() {
             let time = SystemTime::now() - Duration::from_secs(25 * 3600);
             File::open(file).unwrap().set_modified(time).unwrap();
         }
@@ -118,7 +112,7 @@ fn a_catalogue_does_not_outlive_an_inherited_credential() {
     assert!(!session.lists("s_alices"));
     hears_of(&mut session, "s_bobs");
     drop(session);
-    for file in cached_files(&world) {
+    for file in world.cached_files() {
         let content = fs::read_to_string(file).unwrap_or_default();
         assert!(!content.contains("secret-of") && !content.contains("alices"));
     }
@@ -132,7 +126,7 @@ fn a_new_sign_in_makes_a_running_gateway_list_again() {
     world.servers(GLOBAL, json!({"r": {"url": site.url()}}));
     world.sign_in("r");
     let mut session = listed(&world);
-    let mut before = cached_files(&world);
+    let mut before = world.cached_files();
     before.retain(|file| !file.ends_with("era"));
     assert!(!before.is_empty());
     world.sign_in("r");

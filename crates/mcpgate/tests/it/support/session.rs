@@ -38,6 +38,14 @@ pub(crate) fn refusal(reply: &Value) -> &str {
 }
 
 impl World {
+    /// The files in which gateways have cached what they know of the servers.
+    pub(crate) fn cached_files(&self) -> Vec<std::path::PathBuf> {
+        let servers = std::fs::read_dir(self.path("~/.local/state/mcpgate/servers"));
+        let folders = servers.into_iter().flatten();
+        let files = folders.flat_map(|server| std::fs::read_dir(server.unwrap().path()).unwrap());
+        files.map(|file| file.unwrap().path()).collect()
+    }
+
     /// A client with no dialog.
     pub(crate) fn serve(&self, flags: &str) -> Session {
         self.session(flags, Era::Handshake, json!({}))
