@@ -178,8 +178,11 @@ test("a link's question is in view, counts as waiting, and goes with its App", a
     await page.mouse.move(0, 0);
     assert.equal((await link).result.isError, true);
   }
+  await view(page, "Servers");
   ask(app, "ui/open-link", { url: `${elsewhere}/link` }).catch(() => {});
   await counts(4);
+  await inView(page.locator(".request").getByRole("button", { name: "Open link" }));
+  await screenshot(page, "servers-link");
   await world.ok("disable", "probe");
   await eventually("it is withdrawn", async () => (await page.title()) === "mcpgate");
   assert.deepEqual(reached, []);

@@ -144,6 +144,7 @@ export function askInWaiting({ title, about, detail, yes, no, signal }) {
   if (signal?.aborted) return Promise.resolve(false);
   return new Promise((resolve) => {
     const card = new WaitingCard();
+    card.element.classList.add("question");
     /**
      * @param {boolean} answer
      * @param {string} ending
