@@ -20,6 +20,7 @@ mod gateway;
 mod gemini;
 mod hook;
 mod launch;
+mod launcher;
 mod locations;
 mod mirror;
 mod pi;
@@ -48,6 +49,7 @@ pub use hook::{HookFacts, PromptFacts, PromptSetting, StartWarning};
 pub use launch::{
     LaunchError, LaunchFile, LaunchPlan, LaunchRequest, Naming, PreAllowed, ServedServer, Start,
 };
+pub use launcher::{LAUNCHER_MARK, is_launcher, launcher_folder, programs_on_path, real_program};
 pub use locations::{Environment, Locations};
 pub use mirror::MirrorPlan;
 pub use pi::pi_user_folder;
