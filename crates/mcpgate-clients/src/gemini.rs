@@ -49,6 +49,7 @@ use crate::{
     rules::{ClientRules, RulesRequest},
     session::SessionFacts,
     setup::{SetupPlan, SetupRequest},
+    system::{SystemError, SystemPlan, SystemRegistration, SystemRequest},
     workspace::{Inventory, WorkspaceFolder},
 };
 
@@ -109,6 +110,17 @@ impl Profile for Gemini {
 
     fn setup(&self, request: &SetupRequest<'_>) -> SetupPlan {
         setup::plan(request)
+    }
+
+    fn system_setup(&self, _: &SystemRequest<'_>) -> Result<SystemPlan, SystemError> {
+        Err(SystemError::Unsupported {
+            client: self.command(),
+            cause: "mcpgate writes no managed config for this client",
+        })
+    }
+
+    fn system_registration(&self) -> Option<SystemRegistration> {
+        None
     }
 
     fn user_exposure(&self, locations: &Locations, project: Option<&Path>) -> UserExposure {

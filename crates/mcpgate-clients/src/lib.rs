@@ -30,6 +30,7 @@ mod rules;
 mod session;
 mod settings;
 mod setup;
+mod system;
 mod workspace;
 
 pub use client::{Client, any_switches_off, client_names, is_location_variable, profile};
@@ -59,6 +60,9 @@ pub use rules::{ClientRule, ClientRules, RuleEffect, RuledServer, RuledTool, Rul
 pub use session::{HookMessages, SessionFacts};
 pub use settings::{members, to_toml};
 pub use setup::{EntryPermission, SetupEdit, SetupPlan, SetupRequest};
+pub use system::{
+    SystemChange, SystemEdit, SystemError, SystemPlan, SystemRegistration, SystemRequest,
+};
 pub use workspace::{
     Inventory, Place, Role, ShellText, UNREADABLE, WorkspaceEntry, WorkspaceFolder,
 };

@@ -15,6 +15,7 @@ use crate::{
     rules::{ClientRules, RulesRequest},
     session::SessionFacts,
     setup::{SetupPlan, SetupRequest},
+    system::{SystemError, SystemPlan, SystemRegistration, SystemRequest},
     workspace::{Inventory, WorkspaceFolder},
 };
 
@@ -64,6 +65,12 @@ pub trait Profile {
 
     /// The edits that register the gateway and the hook in the client's own files.
     fn setup(&self, request: &SetupRequest<'_>) -> SetupPlan;
+
+    /// The edits that register the gateway in the client's managed config.
+    fn system_setup(&self, request: &SystemRequest<'_>) -> Result<SystemPlan, SystemError>;
+
+    /// What the client's managed config holds now, if the gateway is in it.
+    fn system_registration(&self) -> Option<SystemRegistration>;
 
     /// What the user's own files leave open when the client is started by itself in `project`.
     fn user_exposure(&self, locations: &Locations, project: Option<&Path>) -> UserExposure;
