@@ -10,6 +10,8 @@ use mcpgate_clients::{Environment, Locations, pi_user_folder};
 
 use crate::{Client, Project, Reader, Scope};
 
+const ADMIN_FILE: &str = "/etc/mcpgate/policy.toml";
+
 /// Says whether the linked worktrees of a project share their approvals.
 ///
 /// What it reads through the [`Reader`] is watched, so an edit applies to the next state.
@@ -40,6 +42,7 @@ pub struct Context {
     pub(crate) reads_clients_user_files: bool,
     pub(crate) sharing_rule: Option<SharingRule>,
     strict_starter: Option<PathBuf>,
+    hosts_admin_file: Option<PathBuf>,
 }
 
 fn canonical_folder(path: &Path) -> Result<PathBuf, ContextError> {
@@ -80,6 +83,7 @@ impl Context {
             reads_clients_user_files: false,
             sharing_rule: None,
             strict_starter: None,
+            hosts_admin_file: None,
         })
     }
 
@@ -136,6 +140,26 @@ impl Context {
     /// The program that [`with_strict_starter`](Self::with_strict_starter) named.
     pub fn strict_starter(&self) -> Option<&Path> {
         self.strict_starter.as_deref()
+    }
+
+    /// Reads `file` as the administrator's, for a host's tests. The user of this process may own it too.
+    ///
+    /// The mcpgate program never calls this, so no flag or variable moves the file.
+    pub fn with_admin_file(mut self, file: &Path) -> Self {
+        self.hosts_admin_file = Some(self.cwd().join(file));
+        self
+    }
+
+    /// Whether [`with_admin_file`](Self::with_admin_file) named the administrator's file.
+    pub fn has_hosts_admin_file(&self) -> bool {
+        self.hosts_admin_file.is_some()
+    }
+
+    /// The administrator's file, `/etc/mcpgate/policy.toml`.
+    pub fn admin_file(&self) -> &Path {
+        self.hosts_admin_file
+            .as_deref()
+            .unwrap_or(Path::new(ADMIN_FILE))
     }
 
     /// The client whose own servers are read too.

@@ -17,8 +17,9 @@ mod run;
 pub use error::{ConfineError, SetupError};
 pub use level::Level;
 pub use network::{
-    Host, HostRule, HostRuleError, InsideSocket, KEPT_RESET_BYTES, LOCALHOST, Name, NetworkRules,
-    PROXY_VARIABLES, RefusedConnection, Verdict, authority, dialled_before_reset, refused_since,
+    BannedHost, Host, HostRule, HostRuleError, InsideSocket, KEPT_RESET_BYTES, LOCALHOST, Name,
+    NetworkRules, PROXY_VARIABLES, RefusedConnection, Verdict, authority, dialled_before_reset,
+    refused_since,
 };
 pub use plan::{Plan, SYSTEM_FOLDERS, Serve};
 pub use program::Program;

@@ -4,6 +4,7 @@
 //! listeners and a DNS socket inside it, and sends them outside. There the caller serves them by the rules.
 
 mod address;
+mod banned_host;
 mod host;
 mod host_rule;
 mod inside_socket;
@@ -22,6 +23,7 @@ mod sockets;
 #[cfg(test)]
 mod tests;
 
+pub use banned_host::BannedHost;
 pub use host::{Host, LOCALHOST, Name, authority};
 pub use host_rule::{HostRule, HostRuleError};
 #[cfg(target_os = "linux")]

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use mcpgate_os::Stamp;
+use mcpgate_os::{Ownership, Stamp};
 use mcpgate_text::Digest;
 use serde::de::IgnoredAny;
 
@@ -26,6 +26,8 @@ pub struct Inputs {
     stamps: BTreeMap<PathBuf, Stamp>,
     /// Where each path that was resolved led.
     resolved: BTreeMap<PathBuf, Option<PathBuf>>,
+    /// Who could change each path of which that was asked.
+    owned: BTreeMap<PathBuf, Option<Ownership>>,
     /// Whether a file was changed so lately that its stamp could miss another change.
     unsettled: bool,
     passing_fault: Option<ReadError>,
@@ -37,6 +39,7 @@ impl Inputs {
         self.stamps
             .keys()
             .chain(self.resolved.keys())
+            .chain(self.owned.keys())
             .map(PathBuf::as_path)
     }
 
@@ -57,6 +60,10 @@ impl Inputs {
                 .resolved
                 .iter()
                 .all(|(path, real)| path.canonicalize().ok() == *real)
+            && self
+                .owned
+                .iter()
+                .all(|(path, ownership)| Ownership::of(path) == *ownership)
     }
 
     /// A reader that adds to this record.
@@ -164,6 +171,12 @@ impl Reader {
     /// Whether `path` is a folder.
     pub fn is_folder(&mut self, path: &Path) -> bool {
         self.stamp(path) == Stamp::Folder
+    }
+
+    /// Who may change `path` itself, if it can be reached. A new owner or mode counts as a change.
+    pub fn ownership(&mut self, path: &Path) -> Option<Ownership> {
+        let known = self.inputs.owned.entry(path.into());
+        *known.or_insert_with(|| Ownership::of(path))
     }
 
     /// Where `path` leads, through symlinks.

@@ -1,11 +1,11 @@
-//! The two states of config in which no tool call may go through.
+//! The states of config in which no tool call may go through.
 
 use std::path::PathBuf;
 
 use mcpgate_config::{Config, Fragment, ProblemKind, Scope, Settings, key};
 use serde_json::{Value, json};
 
-use crate::{Server, State};
+use crate::{AdminError, Server, State};
 
 /// A reason to refuse every tool call.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,6 +22,15 @@ pub struct Blocked {
 }
 
 impl Blocked {
+    pub(crate) fn by_admin_file(error: &AdminError) -> Self {
+        Self {
+            scope: Scope::Global,
+            file: error.file().into(),
+            detail: error.to_string(),
+            remedy: error.remedy(),
+        }
+    }
+
     /// Its item in `blockingConfig`.
     pub fn to_json(&self) -> Value {
         json!({

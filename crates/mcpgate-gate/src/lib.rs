@@ -25,6 +25,7 @@
 
 mod access;
 mod account;
+mod admin;
 mod admit;
 mod approval_verdict;
 mod approving;
@@ -95,6 +96,7 @@ mod workspace;
 
 pub use access::{Ability, Access, Grant, Hints, PathFault, Places, Risk, Severity};
 pub use account::AmbientAccount;
+pub use admin::{AdminError, AdminPolicy};
 pub use admit::Admitted;
 pub use attempt::Attempt;
 pub use blocked::Blocked;

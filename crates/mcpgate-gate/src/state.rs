@@ -13,8 +13,8 @@ use mcpgate_config::{
 use serde_json::{Value, json};
 
 use crate::{
-    Admitted, Blocked, Held, HeldKind, Preview, Server, State, StrictStart, Strictness, Tuning,
-    blocked,
+    AdminError, AdminPolicy, Admitted, Blocked, Held, HeldKind, Preview, Server, State,
+    StrictStart, Strictness, Tuning, blocked,
     candidate::login_command,
     claim::launch_keys,
     judge::Judge,
@@ -32,6 +32,7 @@ pub struct GateState {
     /// By name, and within a name the user's row first.
     pub(crate) servers: Vec<Server>,
     blocked: Vec<Blocked>,
+    admin: Result<AdminPolicy, AdminError>,
 }
 
 /// Where a state was read, which its previews need. It has no part in whether two states are equal.
@@ -123,6 +124,7 @@ impl GateState {
         if !blocked::depends_on_servers(&config) {
             by_name.retain(|name, _| is_wanted(name));
         }
+        let admin = AdminPolicy::read(context, reader);
         let mut judge = Judge::new(context, &config, &store, reader);
         let mut servers: Vec<_> = by_name
             .values()
@@ -131,8 +133,11 @@ impl GateState {
         for server in &mut servers {
             server.read_tool_pins(context, reader);
         }
+        let mut blocked = Vec::from_iter(admin.as_ref().err().map(Blocked::by_admin_file));
+        blocked.extend(blocked::find(&config, &servers));
         Self {
-            blocked: blocked::find(&config, &servers),
+            blocked,
+            admin,
             config,
             read_in: ReadIn(context.clone()),
             store,
@@ -185,6 +190,11 @@ impl GateState {
     /// The reasons for which every tool call is refused.
     pub fn blocked(&self) -> &[Blocked] {
         &self.blocked
+    }
+
+    /// The administrator's file. While it cannot be used, that is the first of [`blocked`](Self::blocked).
+    pub fn admin(&self) -> Result<&AdminPolicy, &AdminError> {
+        self.admin.as_ref()
     }
 
     /// What could not be read, or was ignored.

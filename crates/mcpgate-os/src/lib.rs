@@ -14,6 +14,7 @@ mod keeper;
 mod kept_process;
 #[cfg(feature = "tokio")]
 mod local_socket;
+mod ownership;
 #[cfg(feature = "tokio")]
 mod pipe;
 mod process_table;
@@ -48,6 +49,7 @@ pub use keeper::{KEEPER_ARGUMENT, SERVER_ARGUMENT, become_kept_server, is_kept, 
 pub use kept_process::{Keeper, KeptProcess};
 #[cfg(feature = "tokio")]
 pub use local_socket::{LocalListener, LocalReader, LocalStream, LocalWriter};
+pub use ownership::Ownership;
 #[cfg(feature = "tokio")]
 pub use pipe::{WatchedInput, closed_by_child};
 pub use process_table::child_processes;
