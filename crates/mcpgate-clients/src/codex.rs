@@ -22,6 +22,7 @@ mod server_settings;
 mod session;
 mod setup;
 mod shell_rules;
+mod system;
 mod workspace;
 
 use std::path::{Path, PathBuf};
@@ -103,15 +104,16 @@ impl Profile for Codex {
         setup::plan(request)
     }
 
-    fn system_setup(&self, _: &SystemRequest<'_>) -> Result<SystemPlan, SystemError> {
-        Err(SystemError::Unsupported {
-            client: self.command(),
-            cause: "mcpgate writes no managed config for this client",
-        })
+    fn system_setup(&self, request: &SystemRequest<'_>) -> Result<SystemPlan, SystemError> {
+        system::plan(request)
     }
 
     fn system_registration(&self) -> Option<SystemRegistration> {
-        None
+        system::registration()
+    }
+
+    fn managed_gateway(&self) -> Option<String> {
+        system::ManagedGateway::read().map(|gateway| gateway.name)
     }
 
     fn user_exposure(&self, locations: &Locations, project: Option<&Path>) -> UserExposure {

@@ -11,6 +11,12 @@ pub const GATEWAY: &str = "gate";
 /// Set for a client that `run` started, in which no other server can have taken the name [`GATEWAY`].
 pub const UNDER_RUN: &str = "MCPGATE_RUN";
 
+/// The flag of a gateway in a managed config, whose arguments a launch cannot change.
+pub const MANAGED_FLAG: &str = "--managed";
+
+/// Names the session's socket in the client, for a hook or a gateway that `setup` registered.
+pub const SESSION_VARIABLE: &str = "MCPGATE_SESSION";
+
 /// A call may wait for a person and then run for long, so the client's own limit is set far away.
 pub(crate) const CALL_SECONDS: u64 = 3600;
 

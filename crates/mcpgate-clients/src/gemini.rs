@@ -115,7 +115,8 @@ impl Profile for Gemini {
     fn system_setup(&self, _: &SystemRequest<'_>) -> Result<SystemPlan, SystemError> {
         Err(SystemError::Unsupported {
             client: self.command(),
-            cause: "mcpgate writes no managed config for this client",
+            cause: "Gemini CLI's system settings cannot keep a repository's servers from starting, because a \
+                    repository's own `mcp.allowed` lifts the administrator's list",
         })
     }
 

@@ -45,7 +45,7 @@ pub use files::{RepositoryFile, ServerFiles, ServerTable};
 pub use formats::{
     Declared, FORMATS, Format, Layout, PLUGIN_FOLDER_PLACEHOLDERS, PROJECT_FOLDER_PLACEHOLDER,
 };
-pub use gateway::{GATEWAY, Gateway, UNDER_RUN, is_ours};
+pub use gateway::{GATEWAY, Gateway, MANAGED_FLAG, SESSION_VARIABLE, UNDER_RUN, is_ours};
 pub use hook::{HookFacts, PromptFacts, PromptSetting, StartWarning};
 pub use launch::{
     LaunchError, LaunchFile, LaunchPlan, LaunchRequest, Naming, PreAllowed, ServedServer, Start,

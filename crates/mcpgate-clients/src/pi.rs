@@ -102,7 +102,7 @@ impl Profile for Pi {
     fn system_setup(&self, _: &SystemRequest<'_>) -> Result<SystemPlan, SystemError> {
         Err(SystemError::Unsupported {
             client: self.command(),
-            cause: "mcpgate writes no managed config for this client",
+            cause: "Pi has no managed config, so no file of the system's can keep a server from starting",
         })
     }
 

@@ -72,6 +72,11 @@ pub trait Profile {
     /// What the client's managed config holds now, if the gateway is in it.
     fn system_registration(&self) -> Option<SystemRegistration>;
 
+    /// The gateway's name in the client's managed config, if it is there. A launch then has no other gateway.
+    fn managed_gateway(&self) -> Option<String> {
+        None
+    }
+
     /// What the user's own files leave open when the client is started by itself in `project`.
     fn user_exposure(&self, locations: &Locations, project: Option<&Path>) -> UserExposure;
 

@@ -64,6 +64,15 @@ pub enum SetupEdit {
         /// The value.
         value: Value,
     },
+    /// Gives the user's server `name` an entry.
+    SetServer {
+        /// Where the user's servers are.
+        table: ServerTable,
+        /// The server's name.
+        name: String,
+        /// The entry.
+        value: Value,
+    },
     /// Adds an item to a list.
     Push {
         /// The file.

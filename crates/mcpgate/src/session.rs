@@ -9,5 +9,6 @@ mod wire;
 
 pub(crate) use ask::ask;
 pub(crate) use enter::enter;
+pub(crate) use mcpgate_clients::SESSION_VARIABLE;
 pub(crate) use report::{refusal_listener, report_denial};
-pub(crate) use wire::{Answer, Occasion, SESSION_VARIABLE};
+pub(crate) use wire::{Answer, Occasion};

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{arguments::Arguments, checkout, files};
 use crate::{locations::Locations, settings::members};
 
-const SYSTEM_FILE: &str = "/etc/codex/config.toml";
+pub(super) const SYSTEM_FILE: &str = "/etc/codex/config.toml";
 
 /// Who wrote a layer. A later one wins over an earlier one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -7,9 +7,10 @@ use super::{
     files::SERVERS_KEY,
     layers::{Layer, Layers, Source, merge, merged},
     server_settings::{self, ALWAYS_ASK, DEFAULT_MODE, NEVER_ASK},
+    system::ManagedGateway,
 };
 use crate::{
-    gateway::{CALL_SECONDS, GATEWAY, is_ours},
+    gateway::{CALL_SECONDS, GATEWAY, SESSION_VARIABLE, is_ours},
     launch::{LaunchError, LaunchRequest, Naming, PreAllowed, ServedServer, Start},
     settings::members,
 };
@@ -89,7 +90,10 @@ impl<'a> Registration<'a> {
             notices: Vec::new(),
         };
         registration.switch_all_off();
-        registration.add_gate()?;
+        match ManagedGateway::read() {
+            Some(gateway) => registration.join_managed(&gateway.name)?,
+            None => registration.add_gate()?,
+        }
         for server in request.servers {
             registration.add_server(server, rules);
         }
@@ -181,6 +185,30 @@ impl<'a> Registration<'a> {
         let own_entry = &self.layers.own[SERVERS_KEY][GATEWAY];
         let mut entry = server_settings::client_keys(own_entry, |_| true);
         merge(&mut entry, &gateway_entry(self.request.gateway));
+        self.table[name] = entry;
+        Ok(())
+    }
+
+    /// The requirements allow no gateway but the managed one, which takes its flags from the session.
+    fn join_managed(&mut self, name: &str) -> Result<(), LaunchError> {
+        let mut layers = self.possible_layers();
+        if let Some(layer) = layers.find(|it| it.is_repository() && !it.server(name).is_null()) {
+            return Err(LaunchError::UnstoppableServer {
+                file: layer.file.clone(),
+                name: name.into(),
+                client: "Codex",
+            });
+        }
+        let gateway = self.request.gateway;
+        let mut args = gateway.args.iter();
+        let socket = args.find_map(|arg| arg.strip_prefix("--session="));
+        let own_entry = &self.layers.own[SERVERS_KEY][GATEWAY];
+        let mut entry = server_settings::client_keys(own_entry, |_| true);
+        entry["cwd"] = self.request.locations.cwd.to_string_lossy().into();
+        entry["env"] = json!({SESSION_VARIABLE: socket});
+        if !gateway.owns_consent {
+            entry[DEFAULT_MODE] = "auto".into();
+        }
         self.table[name] = entry;
         Ok(())
     }

@@ -4,7 +4,12 @@ use std::{collections::BTreeMap, fs, path::PathBuf};
 
 use serde_json::Value;
 
-use super::{entry::gateway_entry, files, hook};
+use super::{
+    entry::gateway_entry,
+    files, hook,
+    layers::merged,
+    system::{self, ManagedGateway},
+};
 use crate::{
     files::ServerTable,
     locations::Locations,
@@ -26,13 +31,25 @@ pub(super) fn plan(request: &SetupRequest<'_>) -> SetupPlan {
     gateway.variables.extend(names.map(String::from));
 
     let entry = request.with_users_additions(&table, gateway_entry(&gateway));
+    let for_managed = ManagedGateway::read().map(|managed| SetupEdit::SetServer {
+        table: files::server_table(request.locations),
+        value: merged([
+            &request.settings[table.key][&managed.name],
+            &system::variables_entry(&gateway.program, &gateway.variables),
+        ]),
+        name: managed.name,
+    });
+    let partial_entries = partial_entries(request.locations, &table);
+    let hook_matchers = request.hook_matchers(&hooks);
+    let mut edits = vec![
+        SetupEdit::register_gateway(table, entry),
+        SetupEdit::register_hook(hooks, gateway.hook_entry(files::COMMAND)),
+    ];
+    edits.extend(for_managed);
     SetupPlan {
-        hook_matchers: request.hook_matchers(&hooks),
-        partial_entries: partial_entries(request.locations, &table),
-        edits: vec![
-            SetupEdit::register_gateway(table, entry),
-            SetupEdit::register_hook(hooks, gateway.hook_entry(files::COMMAND)),
-        ],
+        hook_matchers,
+        partial_entries,
+        edits,
         notice: NOTICE,
         permissions_in,
     }

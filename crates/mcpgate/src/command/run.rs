@@ -121,6 +121,7 @@ impl Run {
             environment: context.env().clone().into_iter().collect(),
             client_only_variables: set_by_launch,
             gateway_names: launch.gateway_names.clone(),
+            gateway_args: launch.gateway_args.clone(),
             open_folders: (launch.start == Start::Open)
                 .then(|| launch.folders.iter().map(Into::into).collect()),
             client_prompts: self.options.client_prompts,

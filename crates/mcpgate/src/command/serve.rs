@@ -1,6 +1,6 @@
 //! `mcpgate serve`
 
-use std::path::PathBuf;
+use std::{env, path::PathBuf, process::Command};
 
 use clap::Args;
 use mcpgate_broker::Mode;
@@ -10,7 +10,7 @@ use mcpgate_host::{Options, Served};
 use crate::{
     error::{CommandError, CommandResult},
     options::{PolicyOptions, SharedOptions},
-    session::{self, Answer, Occasion},
+    session::{self, Answer, Occasion, SESSION_VARIABLE},
 };
 
 #[derive(Args)]
@@ -53,6 +53,26 @@ pub(crate) struct Serve {
     /// The process has that folder and environment already
     #[arg(long, hide = true, requires = "session")]
     in_session: bool,
+    /// The entry is in a managed config, so `mcpgate run` cannot give it flags of its own
+    #[arg(long, hide = true, conflicts_with = "session")]
+    managed: bool,
+}
+
+/// Becomes the gateway of the `run` that started this client, if one did.
+///
+/// A client that an agent starts by itself inherits the variable too, and so does a shell that outlives the session.
+fn become_gateway_of_run(shared: &SharedOptions) -> CommandResult {
+    let context = shared.context()?;
+    let socket = context.var(SESSION_VARIABLE).map(PathBuf::from);
+    let Some(socket) = socket.filter(|socket| socket.exists()) else {
+        return Ok(());
+    };
+    let session = session::ask(&socket, &Occasion::Describe)?;
+    if shared.client != session.client.parse().ok() || context.cwd() != session.folder() {
+        return Ok(());
+    }
+    let mut command = Command::new(env::current_exe()?);
+    Err(mcpgate_os::become_program(command.args(&session.gateway_args)).into())
 }
 
 impl Serve {
@@ -101,6 +121,9 @@ impl Serve {
                  take it out of the config that `mcpgate list` shows it in"
                     .into(),
             ));
+        }
+        if self.managed {
+            become_gateway_of_run(shared)?;
         }
         let joined = self.join_session()?;
         let options = Options {

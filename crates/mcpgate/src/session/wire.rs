@@ -6,9 +6,6 @@ use mcpgate_gate::Environment;
 use mcpgate_host::hook_link::HookLink;
 use serde::{Deserialize, Serialize};
 
-/// Names the session's socket in the client, for a hook that `setup` registered.
-pub(crate) const SESSION_VARIABLE: &str = "MCPGATE_SESSION";
-
 /// Why the session is asked.
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Occasion {
@@ -48,6 +45,9 @@ pub(crate) struct Answer {
     pub(crate) client_only_variables: BTreeSet<OsString>,
     /// Every name under which the client may know one of our gateways.
     pub(crate) gateway_names: Vec<String>,
+    /// The arguments of the gateway named `gate`, for a managed one that takes its place.
+    #[serde(default)]
+    pub(crate) gateway_args: Vec<String>,
     /// The repository's folders whose config the client loads. There are none in a restricted start.
     pub(crate) open_folders: Option<Vec<OsString>>,
     /// Whether the client's own prompts stay on where the broker asks too.

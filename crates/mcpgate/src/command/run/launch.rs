@@ -58,6 +58,8 @@ pub(super) struct Launch {
     pub(super) plan: LaunchPlan,
     /// Every name under which the client may know one of our gateways.
     pub(super) gateway_names: Vec<String>,
+    /// The arguments of the gateway named `gate`.
+    pub(super) gateway_args: Vec<String>,
     /// The folders in which the client may look for the repository's config.
     pub(super) folders: Vec<PathBuf>,
     pub(super) start: Start,
@@ -117,12 +119,13 @@ impl LaunchOptions {
         let inspection = Inspection::read(&options);
         let mut common_flags = config_flags(shared)?;
         common_flags.push(session_flag(&folder.socket()));
+        let managed_gateway = profile(self.client).managed_gateway();
         let layout = LayoutRequest {
             client: self.client,
             state,
             inspection: &inspection,
             flags: [self.policy_flags(&options), common_flags.clone()].concat(),
-            merged: self.merged,
+            merged: self.merged || managed_gateway.is_some(),
             client_prompts: self.client_prompts,
         }
         .layout()?;
@@ -151,7 +154,8 @@ impl LaunchOptions {
         plan.notices.extend(self.rules_notice(&request));
         Ok(Launch {
             plan,
-            gateway_names: gateway_names(&request),
+            gateway_names: [gateway_names(&request), Vec::from_iter(managed_gateway)].concat(),
+            gateway_args: layout.gate.args.clone(),
             start: request.start,
             folders: [project_folders.as_slice(), &folders_below].concat(),
         })

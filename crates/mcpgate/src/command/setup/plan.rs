@@ -71,6 +71,9 @@ impl Plan {
     pub(super) fn add(&mut self, edit: SetupEdit) -> CommandResult {
         match edit {
             SetupEdit::Set { file, path, value } => self.set(&file, &path, value),
+            SetupEdit::SetServer { table, name, value } => {
+                self.set(&table.file, &[table.key, &name], value)
+            }
             SetupEdit::Push { file, path, item } => self.push(&file, &path, item),
             SetupEdit::Create { file, text } => self.create(&file, text),
         }
