@@ -9,6 +9,7 @@ mod hook;
 mod keys;
 mod launch;
 mod markdown;
+mod passing;
 mod pattern;
 mod plugins;
 mod prompt;
@@ -32,6 +33,7 @@ use crate::{
     hook::HookFacts,
     launch::{LaunchError, LaunchPlan, LaunchRequest},
     locations::Locations,
+    passing::PassingCommands,
     plugins::PluginServer,
     profile::Profile,
     rules::{ClientRules, RulesRequest},
@@ -90,6 +92,10 @@ impl Profile for Claude {
 
     fn session(&self) -> &'static SessionFacts {
         &session::FACTS
+    }
+
+    fn passing_commands(&self) -> &'static PassingCommands {
+        &passing::COMMANDS
     }
 
     fn launch(&self, request: &LaunchRequest<'_>) -> Result<LaunchPlan, LaunchError> {

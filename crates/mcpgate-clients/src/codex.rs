@@ -12,6 +12,7 @@ mod keys;
 mod launch;
 mod layers;
 mod limits;
+mod passing;
 mod plugin_switches;
 mod plugins;
 mod registration;
@@ -36,6 +37,7 @@ use crate::{
     hook::HookFacts,
     launch::{LaunchError, LaunchPlan, LaunchRequest},
     locations::Locations,
+    passing::PassingCommands,
     plugins::PluginServer,
     profile::Profile,
     rules::{ClientRules, RulesRequest},
@@ -94,6 +96,10 @@ impl Profile for Codex {
 
     fn session(&self) -> &'static SessionFacts {
         &session::FACTS
+    }
+
+    fn passing_commands(&self) -> &'static PassingCommands {
+        &passing::COMMANDS
     }
 
     fn launch(&self, request: &LaunchRequest<'_>) -> Result<LaunchPlan, LaunchError> {

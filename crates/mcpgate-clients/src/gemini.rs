@@ -16,6 +16,7 @@ mod late_trust;
 mod launch;
 mod merge;
 mod notices;
+mod passing;
 mod plugins;
 mod policy;
 mod policy_sources;
@@ -44,6 +45,7 @@ use crate::{
     hook::HookFacts,
     launch::{LaunchError, LaunchPlan, LaunchRequest},
     locations::Locations,
+    passing::PassingCommands,
     plugins::PluginServer,
     profile::Profile,
     rules::{ClientRules, RulesRequest},
@@ -102,6 +104,10 @@ impl Profile for Gemini {
 
     fn session(&self) -> &'static SessionFacts {
         &session::FACTS
+    }
+
+    fn passing_commands(&self) -> &'static PassingCommands {
+        &passing::COMMANDS
     }
 
     fn launch(&self, request: &LaunchRequest<'_>) -> Result<LaunchPlan, LaunchError> {

@@ -23,6 +23,7 @@ mod launch;
 mod launcher;
 mod locations;
 mod mirror;
+mod passing;
 mod pi;
 mod plugins;
 mod profile;
@@ -53,6 +54,7 @@ pub use launch::{
 pub use launcher::{LAUNCHER_MARK, is_launcher, launcher_folder, programs_on_path, real_program};
 pub use locations::{Environment, Locations};
 pub use mirror::MirrorPlan;
+pub use passing::{Passage, PassingCommands};
 pub use pi::pi_user_folder;
 pub use plugins::PluginServer;
 pub use profile::Profile;

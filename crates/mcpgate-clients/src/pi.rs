@@ -11,6 +11,7 @@ mod hook;
 mod keys;
 mod launch;
 mod mcp_switch;
+mod passing;
 mod plugins;
 mod reopening;
 mod restricted;
@@ -31,6 +32,7 @@ use crate::{
     hook::HookFacts,
     launch::{LaunchError, LaunchPlan, LaunchRequest},
     locations::Locations,
+    passing::PassingCommands,
     plugins::PluginServer,
     profile::Profile,
     rules::{ClientRules, RulesRequest},
@@ -89,6 +91,10 @@ impl Profile for Pi {
 
     fn session(&self) -> &'static SessionFacts {
         &session::FACTS
+    }
+
+    fn passing_commands(&self) -> &'static PassingCommands {
+        &passing::COMMANDS
     }
 
     fn launch(&self, request: &LaunchRequest<'_>) -> Result<LaunchPlan, LaunchError> {

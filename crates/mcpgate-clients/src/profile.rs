@@ -11,6 +11,7 @@ use crate::{
     hook::HookFacts,
     launch::{LaunchError, LaunchPlan, LaunchRequest},
     locations::Locations,
+    passing::PassingCommands,
     plugins::PluginServer,
     rules::{ClientRules, RulesRequest},
     session::SessionFacts,
@@ -59,6 +60,9 @@ pub trait Profile {
 
     /// What `run` must know while the client runs.
     fn session(&self) -> &'static SessionFacts;
+
+    /// The commands that open no project, which a launcher lets pass.
+    fn passing_commands(&self) -> &'static PassingCommands;
 
     /// How to start the client with the gateway as its only MCP server.
     fn launch(&self, request: &LaunchRequest<'_>) -> Result<LaunchPlan, LaunchError>;

@@ -53,7 +53,7 @@ pub use ownership::Ownership;
 #[cfg(feature = "tokio")]
 pub use pipe::{WatchedInput, closed_by_child};
 pub use process_table::child_processes;
-pub use programs::{URL_OPENER, become_program, shell_command};
+pub use programs::{URL_OPENER, become_program, parent_id, shell_command};
 pub use random::random_id;
 #[cfg(feature = "tokio")]
 pub use signals::StopSignals;

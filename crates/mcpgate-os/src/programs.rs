@@ -14,6 +14,11 @@ pub fn become_program(command: &mut Command) -> io::Error {
     command.exec()
 }
 
+/// The id of this process's parent.
+pub fn parent_id() -> u32 {
+    std::os::unix::process::parent_id()
+}
+
 /// A command that runs `script` in the system's shell.
 pub fn shell_command(script: &str) -> Command {
     let mut command = Command::new("/bin/sh");

@@ -5,8 +5,8 @@ use clap::{CommandFactory, Parser, Subcommand};
 use crate::{
     command::{
         add, allow, approve, call, console, decide, demo, doctor, edit, explain, generate, get,
-        grant, hook, list, log, login, logs, migrate, restart, run, scan, serve, setup, suggest,
-        tools, update, watch,
+        grant, hook, launch, list, log, login, logs, migrate, restart, run, scan, serve, setup,
+        suggest, tools, update, watch,
     },
     error::CommandResult,
     options::SharedOptions,
@@ -94,6 +94,9 @@ enum Command {
     Completions(generate::Completions),
     /// Write the man pages
     Man(generate::Man),
+    /// What a launcher runs
+    #[command(hide = true)]
+    Launch(launch::Launch),
     /// The demo's server
     #[command(hide = true, name = demo::SAMPLE_COMMAND)]
     Sample(demo::Sample),
@@ -105,6 +108,7 @@ impl Cli {
         match self.command {
             Command::Demo => demo::run(),
             Command::Run(command) => command.run(shared),
+            Command::Launch(command) => command.run(shared),
             Command::Setup(command) => command.run(shared),
             Command::Hook(command) => command.run(shared),
             Command::List => list::run(shared),

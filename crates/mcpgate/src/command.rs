@@ -14,6 +14,7 @@ pub(crate) mod generate;
 pub(crate) mod get;
 pub(crate) mod grant;
 pub(crate) mod hook;
+pub(crate) mod launch;
 pub(crate) mod list;
 pub(crate) mod log;
 pub(crate) mod login;

@@ -8,6 +8,7 @@ mod error;
 mod failure;
 mod file_edit;
 mod gateway;
+mod handover;
 mod layer;
 mod lookup;
 mod notice;

@@ -5,12 +5,12 @@
 //! servers and the shell all work as in a trusted folder. The user's stand-in settings then carry as much
 //! of the file as is wanted.
 
-use std::{env, path::Path};
+use std::path::Path;
 
 use mcpgate_files::Reader;
 
 use super::{files::COMMAND, inputs::StartInputs, scopes::read_object};
-use crate::locations::Locations;
+use crate::{launcher::real_program, locations::Locations};
 
 /// The order of settings and flags is not a promise of Gemini CLI's, so it is relied on only where it is tested.
 const TESTED_VERSION: &str = "0.72";
@@ -26,11 +26,9 @@ pub(super) enum Obstacle {
     Ide,
 }
 
-/// The version in the package of the first `gemini` on PATH. Running it to ask would load the repository's `.env`.
+/// The version in the package of the `gemini` that will start. Running it to ask would load the repository's `.env`.
 fn installed_version(locations: &Locations) -> Option<String> {
-    let program = env::split_paths(locations.var("PATH")?)
-        .map(|folder| locations.cwd.join(folder).join(COMMAND))
-        .find(|program| program.is_file())?;
+    let program = real_program(locations, COMMAND)?;
     let script = program.canonicalize().ok()?;
     let package_folder = script.parent().and_then(Path::parent)?;
     let package = read_object(&package_folder.join("package.json"), &mut Reader::default()).ok()?;

@@ -12,11 +12,11 @@ mod review;
 mod session;
 mod supervise;
 
-use std::{collections::BTreeSet, io, process::Command};
+use std::{collections::BTreeSet, ffi::OsString, io, process::Command};
 
 use clap::Args;
 use mcpgate_clients::{LaunchPlan, Start, UNDER_RUN};
-use mcpgate_gate::{Context, Gate};
+use mcpgate_gate::{Client, Context, Gate};
 use mcpgate_os::Ending;
 
 use self::{
@@ -30,6 +30,7 @@ use self::{
 };
 use crate::{
     error::{CommandError, CommandResult},
+    handover::{ClientProgram, HANDOVER_VARIABLE},
     options::SharedOptions,
     output,
     session::{Answer, SESSION_VARIABLE},
@@ -42,12 +43,25 @@ pub(crate) struct Run {
 }
 
 impl Run {
-    pub(crate) fn run(self, shared: &SharedOptions) -> CommandResult {
-        self.run_client(shared)?.repeat()
+    /// The start that a launcher asks for.
+    pub(crate) fn by_launcher(client: Client, args: Vec<OsString>) -> Self {
+        Self {
+            options: LaunchOptions::by_launcher(client, args),
+        }
+    }
+
+    pub(crate) fn run(mut self, shared: &SharedOptions) -> CommandResult {
+        let LaunchOptions { client, args, .. } = &mut self.options;
+        let program = ClientProgram::find(&shared.context()?, *client, None, args)?;
+        self.start(shared, program)
+    }
+
+    pub(crate) fn start(self, shared: &SharedOptions, program: ClientProgram) -> CommandResult {
+        self.run_client(shared, &program)?.repeat()
     }
 
     /// Everything that the start has put on disk is gone when this returns.
-    fn run_client(&self, shared: &SharedOptions) -> CommandResult<Ending> {
+    fn run_client(&self, shared: &SharedOptions, program: &ClientProgram) -> CommandResult<Ending> {
         let client = self.options.client;
         let context = shared.context()?.with_client(client);
         let mut gate = Gate::new(context.clone());
@@ -72,6 +86,7 @@ impl Run {
             state: &state,
             workspace: &workspace,
             folder: &folder,
+            program,
         };
         let launch = self.options.launch(shared, &situation)?;
         // A mirror carries the client's changes back until it is dropped, which is before the folder is.
@@ -79,7 +94,7 @@ impl Run {
         for file in &launch.plan.files {
             mirrors.extend(files::write(file)?);
         }
-        let mut command = self.command(&launch.plan, &folder)?;
+        let mut command = self.command(program, &launch.plan, &folder)?;
 
         let mut session = Session {
             description: self.description(&context, &launch),
@@ -97,11 +112,18 @@ impl Run {
         Ok(ending)
     }
 
-    fn command(&self, plan: &LaunchPlan, folder: &SessionFolder) -> io::Result<Command> {
-        let mut command = mcpgate_os::foreground_command(self.options.client.as_str())?;
+    fn command(
+        &self,
+        program: &ClientProgram,
+        plan: &LaunchPlan,
+        folder: &SessionFolder,
+    ) -> io::Result<Command> {
+        let mut command = mcpgate_os::foreground_command(&program.path)?;
+        command.args(&program.script);
         command.args(&plan.args);
         command.args(plan.user_args.as_ref().unwrap_or(&self.options.args));
         command.env(UNDER_RUN, "1");
+        command.env(HANDOVER_VARIABLE, program.note_for_start(&plan.args));
         command.env(SESSION_VARIABLE, folder.socket());
         command.envs(plan.variables.iter().cloned());
         command.envs(plan.env_file_variables.iter().cloned());
@@ -110,7 +132,8 @@ impl Run {
 
     /// What the session tells each gateway and hook.
     fn description(&self, context: &Context, launch: &Launch) -> Answer {
-        let mut set_by_launch = BTreeSet::from([UNDER_RUN.into(), SESSION_VARIABLE.into()]);
+        let mut set_by_launch =
+            BTreeSet::from([UNDER_RUN, SESSION_VARIABLE, HANDOVER_VARIABLE].map(OsString::from));
         for (name, _) in &launch.plan.variables {
             set_by_launch.insert(name.into());
         }

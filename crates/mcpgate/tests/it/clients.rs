@@ -2,6 +2,7 @@
 
 mod gemini;
 mod hook;
+mod launch;
 mod run;
 mod run_checkouts;
 mod run_consent;

@@ -2,12 +2,15 @@
 
 use std::ffi::OsString;
 
+use serde_json::Value;
+
 use super::session::Session;
 use crate::{
     claude::{
         arguments::{self, Arity},
         files,
     },
+    gateway::GATEWAY,
     launch::LaunchError,
 };
 
@@ -15,11 +18,7 @@ const LEAVE_OUT: &str = "leave it out";
 const STAY_IN_FOREGROUND: &str = "leave it out: the gate holds only while `mcpgate run` is running";
 
 /// Each flag that is always refused, with what to do instead.
-const REFUSED_FLAGS: [(&str, &str); 8] = [
-    (
-        "--mcp-config",
-        "add those servers with `claude mcp add`, and leave it out",
-    ),
+const REFUSED_FLAGS: [(&str, &str); 7] = [
     ("--project-config-root", LEAVE_OUT),
     ("--checkout-stand-in", LEAVE_OUT),
     ("--args-from-env", "put the arguments on the command line"),
@@ -100,8 +99,34 @@ fn check_subcommands(args: &[OsString]) -> Result<(), LaunchError> {
     Ok(())
 }
 
+/// Whether `config` is JSON whose servers all live in the program that starts Claude Code, as an IDE's do.
+///
+/// Claude Code reaches such a server over its own stdin and stdout, and starts nothing for it.
+fn has_only_servers_of_caller(config: &str) -> bool {
+    let config: Value = serde_json::from_str(config).unwrap_or_default();
+    config["mcpServers"].as_object().is_some_and(|servers| {
+        let mut servers = servers.iter();
+        servers.all(|(name, entry)| entry["type"] == "sdk" && name != GATEWAY)
+    })
+}
+
+fn check_servers(args: &[OsString]) -> Result<(), LaunchError> {
+    const FLAG: &str = "--mcp-config";
+    for used in arguments::uses(args, FLAG, Arity::Many) {
+        let mut configs = used.values.iter();
+        if used.values.is_empty() || !configs.all(|config| has_only_servers_of_caller(config)) {
+            return refusal(
+                FLAG,
+                "add those servers with `claude mcp add`, and leave it out",
+            );
+        }
+    }
+    Ok(())
+}
+
 pub(super) fn check(session: &Session<'_>) -> Result<(), LaunchError> {
     let args = session.user_args;
+    check_servers(args)?;
     for (flag, remedy) in REFUSED_FLAGS {
         if arguments::has(args, flag) {
             return refusal(flag, remedy);

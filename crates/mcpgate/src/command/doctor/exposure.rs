@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use mcpgate_clients::{GATEWAY, profile};
+use mcpgate_clients::{GATEWAY, profile, real_program};
 use mcpgate_config::{read_carried, repository_files_of};
 use mcpgate_gate::{Client, Context, GateState, ProblemKind, Reader};
 use serde_json::{Value, json};
@@ -28,7 +28,7 @@ pub(super) fn of_installed_clients(context: &Context, state: &GateState) -> Vec<
     let mut exposures = Vec::new();
     for &client in Client::ALL {
         let user = profile(client).user_exposure(context.locations(), state.project());
-        if !user.is_set_up && !is_on_path(client, context) {
+        if !user.is_set_up && real_program(context.locations(), client.as_str()).is_none() {
             continue;
         }
         let mut routes = user.routes;
@@ -48,11 +48,6 @@ pub(super) fn of_installed_clients(context: &Context, state: &GateState) -> Vec<
         exposures.push(Exposure { client, routes });
     }
     exposures
-}
-
-fn is_on_path(client: Client, context: &Context) -> bool {
-    std::env::split_paths(context.var("PATH").unwrap_or_default())
-        .any(|folder| mcpgate_os::is_executable(&folder.join(client.as_str())))
 }
 
 /// The routes that the servers in `folder` open, since `client` starts them itself.

@@ -22,6 +22,7 @@ use super::{
 };
 use crate::{
     error::{CommandError, CommandResult},
+    handover::ClientProgram,
     options::{PolicyOptions, SharedOptions},
     output::Output,
 };
@@ -42,6 +43,9 @@ pub(super) struct LaunchOptions {
     /// The client's own arguments
     #[arg(last = true)]
     pub(super) args: Vec<OsString>,
+    /// Whether a launcher starts the client. An IDE has no terminal, and still shows the client's prompts.
+    #[arg(skip)]
+    is_by_launcher: bool,
 }
 
 /// What is on disk and in the store once the user has answered.
@@ -50,6 +54,7 @@ pub(super) struct Situation<'a> {
     pub(super) state: &'a GateState,
     pub(super) workspace: &'a Workspace,
     pub(super) folder: &'a SessionFolder,
+    pub(super) program: &'a ClientProgram,
 }
 
 /// One start of a client.
@@ -92,6 +97,17 @@ fn session_flag(socket: &Path) -> String {
 }
 
 impl LaunchOptions {
+    pub(super) fn by_launcher(client: Client, args: Vec<OsString>) -> Self {
+        Self {
+            client,
+            policy: PolicyOptions::default(),
+            client_prompts: false,
+            merged: false,
+            args,
+            is_by_launcher: true,
+        }
+    }
+
     /// The flags with which `explain` sees the policy as this start does.
     pub(super) fn explain_flags(&self) -> Vec<String> {
         let mut flags = Vec::new();
@@ -114,6 +130,7 @@ impl LaunchOptions {
             state,
             workspace,
             folder,
+            program,
         } = *situation;
         let options = self.host_options(context);
         let inspection = Inspection::read(&options);
@@ -147,7 +164,9 @@ impl LaunchOptions {
             scratch_folder: folder.path(),
             user_args: &self.args,
         };
-        let mut plan = profile(self.client).launch(&request).map_err(refusal)?;
+        let mut plan = profile(self.client)
+            .launch(&request)
+            .map_err(|error| self.refusal(error, program))?;
 
         plan.notices.extend(layout.notices);
         plan.notices.extend(self.policy_notice(&options, state));
@@ -161,10 +180,26 @@ impl LaunchOptions {
         })
     }
 
+    fn refusal(&self, error: LaunchError, program: &ClientProgram) -> CommandError {
+        if !matches!(error, LaunchError::ReopeningArgument { .. }) {
+            return CommandError::problem(error);
+        }
+        if !self.is_by_launcher {
+            return CommandError::usage(error);
+        }
+        // A remedy may be to start the client by itself, and its plain name now leads back here.
+        CommandError::Usage(format!(
+            "{error}\n  `{}` is mcpgate's launcher; the client by itself, without the gate, is {}",
+            self.client,
+            shell_word(&program.path.to_string_lossy())
+        ))
+    }
+
     /// The options that the gateways will have, but for the servers that each serves.
     fn host_options(&self, context: &Context) -> Options {
         let has_permission_system = profile(self.client).session().has_permission_system;
-        let client_can_ask = has_permission_system && Output::stdout().can_ask();
+        let client_can_ask =
+            has_permission_system && (self.is_by_launcher || Output::stdout().can_ask());
         Options {
             default_mode: client_can_ask.then_some(Mode::Client),
             broker_asks: !has_permission_system,
@@ -248,12 +283,4 @@ fn gateway_names(request: &LaunchRequest<'_>) -> Vec<String> {
         names.push(request.private_name(name));
     }
     names
-}
-
-fn refusal(error: LaunchError) -> CommandError {
-    if matches!(error, LaunchError::ReopeningArgument { .. }) {
-        CommandError::usage(error)
-    } else {
-        CommandError::problem(error)
-    }
 }
