@@ -31,6 +31,7 @@ use crate::{
     exposure::UserExposure,
     files::{ServerFiles, ServerTable},
     hook::HookFacts,
+    ide::IdeExtension,
     launch::{LaunchError, LaunchPlan, LaunchRequest},
     locations::Locations,
     passing::PassingCommands,
@@ -52,6 +53,12 @@ impl Profile for Claude {
 
     fn user_folder(&self, locations: &Locations) -> PathBuf {
         files::user_folder(locations)
+    }
+
+    fn ide_extension(&self) -> IdeExtension {
+        IdeExtension::Wrapped {
+            setting: "claudeCode.claudeProcessWrapper",
+        }
     }
 
     fn server_files(&self) -> &'static ServerFiles {

@@ -35,6 +35,7 @@ use crate::{
     exposure::UserExposure,
     files::{ServerFiles, ServerTable},
     hook::HookFacts,
+    ide::IdeExtension,
     launch::{LaunchError, LaunchPlan, LaunchRequest},
     locations::Locations,
     passing::PassingCommands,
@@ -56,6 +57,11 @@ impl Profile for Codex {
 
     fn user_folder(&self, locations: &Locations) -> PathBuf {
         files::user_folder(locations)
+    }
+
+    fn ide_extension(&self) -> IdeExtension {
+        // Its `chatgpt.cliExecutable` is documented as being only for developing Codex.
+        IdeExtension::OwnCopy
     }
 
     fn server_files(&self) -> &'static ServerFiles {

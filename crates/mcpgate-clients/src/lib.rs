@@ -19,6 +19,7 @@ mod front_matter;
 mod gateway;
 mod gemini;
 mod hook;
+mod ide;
 mod launch;
 mod launcher;
 mod locations;
@@ -48,6 +49,7 @@ pub use formats::{
 };
 pub use gateway::{GATEWAY, Gateway, MANAGED_FLAG, SESSION_VARIABLE, UNDER_RUN, is_ours};
 pub use hook::{HookFacts, PromptFacts, PromptSetting, StartWarning};
+pub use ide::IdeExtension;
 pub use launch::{
     LaunchError, LaunchFile, LaunchPlan, LaunchRequest, Naming, PreAllowed, ServedServer, Start,
 };

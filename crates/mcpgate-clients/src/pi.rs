@@ -30,6 +30,7 @@ use crate::{
     exposure::UserExposure,
     files::{ServerFiles, ServerTable},
     hook::HookFacts,
+    ide::IdeExtension,
     launch::{LaunchError, LaunchPlan, LaunchRequest},
     locations::Locations,
     passing::PassingCommands,
@@ -51,6 +52,10 @@ impl Profile for Pi {
 
     fn user_folder(&self, locations: &Locations) -> PathBuf {
         files::user_folder(locations)
+    }
+
+    fn ide_extension(&self) -> IdeExtension {
+        IdeExtension::UsesTerminal
     }
 
     fn server_files(&self) -> &'static ServerFiles {

@@ -9,6 +9,7 @@ use crate::{
     exposure::UserExposure,
     files::{ServerFiles, ServerTable},
     hook::HookFacts,
+    ide::IdeExtension,
     launch::{LaunchError, LaunchPlan, LaunchRequest},
     locations::Locations,
     passing::PassingCommands,
@@ -29,6 +30,9 @@ pub trait Profile {
 
     /// The folder of the client's own settings.
     fn user_folder(&self, locations: &Locations) -> PathBuf;
+
+    /// How the client is started from an IDE.
+    fn ide_extension(&self) -> IdeExtension;
 
     /// Where the client finds its servers.
     fn server_files(&self) -> &'static ServerFiles;

@@ -14,6 +14,8 @@ use crate::account::user_id;
 pub enum Access {
     /// The user alone, in folders that are the user's alone.
     Private,
+    /// Only this user may read and run it, and missing folders are private too.
+    Program,
     /// Whoever could read the file before. A new file gets the given mode.
     Kept(u32),
 }
@@ -119,6 +121,10 @@ pub fn write_atomically(path: &Path, bytes: &[u8], access: Access) -> io::Result
         Access::Private => {
             private_folder(folder)?;
             Permissions::from_mode(0o600)
+        }
+        Access::Program => {
+            private_folder(folder)?;
+            Permissions::from_mode(0o700)
         }
         Access::Kept(mode) => {
             fs::create_dir_all(folder)?;

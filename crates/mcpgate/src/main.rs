@@ -9,6 +9,7 @@ mod failure;
 mod file_edit;
 mod gateway;
 mod handover;
+mod launchers;
 mod layer;
 mod lookup;
 mod notice;

@@ -1,6 +1,7 @@
 //! `mcpgate doctor`. It only reads.
 
 mod exposure;
+mod launcher;
 mod policy;
 
 use std::io;
@@ -217,13 +218,24 @@ impl Report<'_> {
     }
 
     fn print_clients(&self, out: &mut Output) -> io::Result<()> {
-        for Exposure { client, routes } in &self.clients {
+        for Exposure {
+            client,
+            routes,
+            launcher,
+        } in &self.clients
+        {
             let verdict = if routes.is_empty() {
                 (GOOD, "is protected here")
+            } else if launcher.covers_this_shell() {
+                (GOOD, "is protected here when started from this shell")
             } else {
                 (WARNING, "is not protected here when started by itself")
             };
             out.parts(&[(BOLD, &format!("{client} ")), verdict])?;
+            launcher.print(out)?;
+            if launcher.covers_this_shell() && !routes.is_empty() {
+                out.styled(DIM, "  only where the launcher is bypassed:")?;
+            }
             for route in routes {
                 out.line(format!("  {route}"))?;
             }

@@ -5,6 +5,7 @@ mod entry;
 mod error;
 mod global;
 mod journal;
+mod launcher;
 mod notes;
 mod plan;
 mod policy;
@@ -38,6 +39,9 @@ const POLICY_QUESTION: &str = "You have no policy, so every call asks. Start wit
 pub(crate) struct Setup {
     #[arg(help = client_names("or"))]
     client: Client,
+    /// Make the client's plain command, and its IDE extension, go through `run`; moves nothing
+    #[arg(long, conflicts_with = "no_policy")]
+    launcher: bool,
     /// Show the diff, and write nothing
     #[arg(long)]
     dry_run: bool,
@@ -56,6 +60,9 @@ impl Setup {
     pub(crate) fn run(self, shared: &SharedOptions) -> CommandResult {
         let context = shared.context()?;
         let out = &mut Output::stdout();
+        if self.launcher {
+            return self.run_for_launcher(&context, self.client, out);
+        }
         if !self.dry_run && SetupRecord::folder(&context).exists() {
             // Taking the lock settles a run that was killed, so that the plan starts from what is true.
             RecordsLock::take(&context)?;
@@ -64,6 +71,20 @@ impl Setup {
             self.take_back(&context, out)
         } else {
             self.set_up(&context, out)
+        }
+    }
+
+    fn run_for_launcher(
+        &self,
+        context: &Context,
+        client: Client,
+        out: &mut Output,
+    ) -> CommandResult {
+        let confirm = |out: &mut Output| self.confirm(out);
+        if self.undo {
+            launcher::take_back(context, client, out, confirm)
+        } else {
+            launcher::set_up(context, client, out, confirm)
         }
     }
 
@@ -94,6 +115,7 @@ impl Setup {
 
     fn take_back(&self, context: &Context, out: &mut Output) -> CommandResult {
         let client = self.client;
+        launcher::mention_if_installed(context, client, out)?;
         let Some(undo) = Undo::read(context, client)? else {
             return Ok(out.line(format!(
                 "{client} was not set up, so there is nothing to undo."

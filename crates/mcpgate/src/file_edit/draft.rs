@@ -10,7 +10,7 @@ use super::edit::{self, Edit, EditAction};
 use crate::error::CommandResult;
 
 /// A file's text before and after. It is `None` where there is no file.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct FileChange {
     pub(crate) file: PathBuf,
     pub(crate) before: Option<String>,
@@ -42,15 +42,19 @@ struct ParsedText {
 
 impl Draft {
     pub(crate) fn read(file: &Path) -> CommandResult<Self> {
-        let text = Reader::default().text(file)?;
-        Ok(Self {
+        Ok(Self::of_text(file, Reader::default().text(file)?))
+    }
+
+    /// A draft of `file` as if it held `text`.
+    pub(crate) fn of_text(file: &Path, text: Option<String>) -> Self {
+        Self {
             change: FileChange {
                 file: file.into(),
                 before: text.clone(),
                 after: text,
             },
             parsed: None,
-        })
+        }
     }
 
     pub(crate) fn file(&self) -> &Path {

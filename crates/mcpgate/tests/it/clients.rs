@@ -12,6 +12,7 @@ mod run_prompt;
 mod run_refusals;
 mod run_workspace;
 mod setup;
+mod setup_launcher;
 mod setup_servers;
 mod setup_writes;
 mod stand_in;

@@ -7,10 +7,14 @@ use mcpgate_config::{read_carried, repository_files_of};
 use mcpgate_gate::{Client, Context, GateState, ProblemKind, Reader};
 use serde_json::{Value, json};
 
+use super::launcher::LauncherReport;
+use crate::launchers::script::launcher_file;
+
 pub(super) struct Exposure {
     pub(super) client: Client,
     /// Each open route, with how to close it.
     pub(super) routes: Vec<String>,
+    pub(super) launcher: LauncherReport,
 }
 
 impl Exposure {
@@ -19,6 +23,7 @@ impl Exposure {
             "client": self.client.as_str(),
             "protected": self.routes.is_empty(),
             "openRoutes": self.routes,
+            "launcher": self.launcher.to_json(),
         })
     }
 }
@@ -28,7 +33,10 @@ pub(super) fn of_installed_clients(context: &Context, state: &GateState) -> Vec<
     let mut exposures = Vec::new();
     for &client in Client::ALL {
         let user = profile(client).user_exposure(context.locations(), state.project());
-        if !user.is_set_up && real_program(context.locations(), client.as_str()).is_none() {
+        if !user.is_set_up
+            && real_program(context.locations(), client.as_str()).is_none()
+            && !launcher_file(context, client).exists()
+        {
             continue;
         }
         let mut routes = user.routes;
@@ -45,7 +53,11 @@ pub(super) fn of_installed_clients(context: &Context, state: &GateState) -> Vec<
                 routes.extend(profile(client).repository_exposure(folder));
             }
         }
-        exposures.push(Exposure { client, routes });
+        exposures.push(Exposure {
+            client,
+            routes,
+            launcher: LauncherReport::read(context, client),
+        });
     }
     exposures
 }

@@ -14,6 +14,10 @@ pub(super) enum SetupError {
     UnusableRecord(PathBuf),
     #[error("cannot write {}: {}\n  mend that, and run the command again", .0.display(), .1)]
     Unwritable(PathBuf, io::Error),
+    #[error("{} is read-only\n  make it writable, and run the command again", .0.display())]
+    ReadOnly(PathBuf),
+    #[error("{} cannot be on PATH, since it has a colon in it\n  start the client with `mcpgate run`", .0.display())]
+    NotForPath(PathBuf),
     #[error("`{key}` in {} is not {expected}\n  mend it, and run the command again", file.display())]
     WrongType {
         file: PathBuf,
@@ -32,6 +36,8 @@ impl From<SetupError> for CommandError {
             SetupError::NoTerminal => Self::usage(error),
             SetupError::UnusableRecord(_)
             | SetupError::Unwritable(..)
+            | SetupError::ReadOnly(_)
+            | SetupError::NotForPath(_)
             | SetupError::WrongType { .. }
             | SetupError::GatewayNameTaken(_)
             | SetupError::ChangedMeanwhile(_) => Self::problem(error),

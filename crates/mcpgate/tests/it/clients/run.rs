@@ -96,10 +96,11 @@ fn doctor_names_each_route_that_is_open_in_each_installed_client() {
         .says("outside the broker")
         .hides("gemini");
     world.ok("setup claude --yes");
-    assert_eq!(
-        world.ok("doctor --json").json()["clients"][0],
-        json!({"client": "claude", "protected": true, "openRoutes": []})
-    );
+    let report = world.ok("doctor --json").json();
+    let claude = &report["clients"][0];
+    assert_eq!(claude["client"], "claude");
+    assert_eq!(claude["protected"], true);
+    assert_eq!(claude["openRoutes"], json!([]));
     world.write(
         ".claude/settings.json",
         json!({"hooks": {"SessionStart": [{"hooks": [{"command": "true"}]}]}}),
