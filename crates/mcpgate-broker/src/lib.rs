@@ -27,6 +27,7 @@
 //! A person and a server could read arguments with duplicate keys differently, so [`Arguments`] refuses
 //! them. A host that uses [`Call::new`] must refuse them itself. `examples/host.rs` is a whole host.
 
+mod administrator;
 mod broker;
 mod call;
 mod condition;
@@ -44,6 +45,7 @@ mod ruling;
 mod tokens;
 mod view;
 
+pub use administrator::{ADMINISTRATOR_FILE, AdministratorPolicy, AllowedModes};
 pub use broker::{Asking, Broker, Evaluation, MAX_PENDING, MAX_PENDING_PER_APP};
 pub use call::{
     AppId, Call, ClientRule, ConversationId, RequestId, Source, Standing, SurfaceId, Target,

@@ -22,6 +22,10 @@ pub struct Place {
     pub home: Option<PathBuf>,
     /// What `./` stands for, with no symlink in it.
     pub project: Option<PathBuf>,
+    /// What `~/` also stands for in a `deny` or an `ask`.
+    pub other_home: Option<PathBuf>,
+    /// What `./` also stands for in a `deny` or an `ask`.
+    pub other_projects: Vec<PathBuf>,
     /// How to follow symlinks.
     pub read_link: Option<ReadLink>,
 }

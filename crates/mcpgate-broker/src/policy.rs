@@ -3,6 +3,7 @@
 use std::{str::FromStr, time::Duration};
 
 use crate::{
+    administrator::AllowedModes,
     effect::Effect,
     place::Place,
     rule::{Rule, Unused},
@@ -36,7 +37,8 @@ impl Mode {
         }
     }
 
-    pub(crate) fn honours_allow_rules(self) -> bool {
+    /// Whether `allow` rules count in it.
+    pub fn honours_allow_rules(self) -> bool {
         match self {
             Self::AutoApprove | Self::Client => true,
             Self::Default | Self::FullAccess => false,
@@ -64,6 +66,9 @@ impl FromStr for Mode {
 #[derive(Clone, Debug)]
 pub struct Policy {
     pub(crate) mode: Mode,
+    /// The mode before the administrator's `modes` had their say.
+    pub(crate) wanted_mode: Mode,
+    pub(crate) allowed_modes: AllowedModes,
     pub(crate) names_mode: bool,
     pub(crate) timeout: Duration,
     pub(crate) ask_in_client: bool,
@@ -79,6 +84,8 @@ impl Default for Policy {
         let timeout = Duration::from_secs(120);
         Self {
             mode: Mode::Default,
+            wanted_mode: Mode::Default,
+            allowed_modes: AllowedModes::default(),
             names_mode: false,
             timeout,
             ask_in_client: true,
@@ -91,9 +98,13 @@ impl Default for Policy {
 }
 
 impl Policy {
-    /// The same rules under another mode.
+    /// The same rules under another mode, or under the nearest stricter one that the administrator allows.
     pub fn with_mode(self, mode: Mode) -> Self {
-        Self { mode, ..self }
+        Self {
+            mode: self.allowed_modes.at_most(mode).unwrap_or(mode),
+            wanted_mode: mode,
+            ..self
+        }
     }
 
     /// The mode.
@@ -111,7 +122,7 @@ impl Policy {
         self.shares_worktrees
     }
 
-    /// Every rule of the file, those for other agents and projects too.
+    /// Every rule of the file, those for other agents and projects too, and any of the administrator's.
     pub fn rules(&self) -> &[Rule] {
         &self.rules
     }

@@ -2,14 +2,14 @@
 
 use std::{collections::BTreeMap, num::NonZeroU32, path::PathBuf, time::Duration};
 
-use serde::Deserialize;
+use serde::{Deserialize, de::DeserializeOwned};
 use toml::Spanned;
 
 use crate::{
     effect::Effect,
     place::{Place, Reach},
     policy::{Mode, Policy},
-    rule::Unused,
+    rule::{Rule, Unused},
     rule_entry::{RuleContext, RuleEntry, RuleMistake},
 };
 
@@ -31,7 +31,7 @@ enum Worktrees {
     Share,
 }
 
-type RuleList = Option<Vec<Spanned<RuleEntry>>>;
+pub(crate) type RuleList = Option<Vec<Spanned<RuleEntry>>>;
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -51,21 +51,103 @@ struct Section {
 
 /// Something that parses, but cannot be what the author meant.
 #[derive(Debug, thiserror::Error)]
-enum Mistake {
+pub(crate) enum Mistake {
     #[error("this mcpgate knows only `version = 1`")]
     UnknownVersion,
     #[error("`worktrees` holds for every agent; move it above the first [agents.NAME]")]
     AgentWorktrees,
     #[error("an agent cannot have agents")]
     NestedAgents,
+    #[error(
+        "`modes` is empty, so no call could pass; list a mode such as \"default\", or remove the key"
+    )]
+    NoModes,
+}
+
+pub(crate) fn unknown_version(version: Option<&Spanned<u32>>) -> Option<Spanned<Mistake>> {
+    let unknown = version.filter(|version| *version.get_ref() != 1)?;
+    Some(Spanned::new(unknown.span(), Mistake::UnknownVersion))
+}
+
+/// The text of a policy, with where its lines end.
+pub(crate) struct PolicyText<'a> {
+    text: &'a str,
+    line_feeds: Vec<usize>,
+}
+
+impl<'a> PolicyText<'a> {
+    pub(crate) fn new(text: &'a str) -> Self {
+        let text = text.trim_start_matches('\u{feff}');
+        let line_feeds = text.match_indices('\n').map(|(at, _)| at).collect();
+        Self { text, line_feeds }
+    }
+
+    fn line_of(&self, offset: usize) -> usize {
+        self.line_feeds.partition_point(|at| *at < offset) + 1
+    }
+
+    pub(crate) fn parse<T: DeserializeOwned>(&self) -> Result<T, PolicyError> {
+        toml::from_str(self.text).map_err(|error| PolicyError {
+            line: error.span().map(|span| self.line_of(span.start)),
+            message: explained(&error, self.text),
+        })
+    }
+
+    pub(crate) fn error(&self, mistake: &Spanned<Mistake>) -> PolicyError {
+        PolicyError {
+            line: Some(self.line_of(mistake.span().start)),
+            message: mistake.get_ref().to_string(),
+        }
+    }
+}
+
+/// Turns the lists of one file into rules.
+pub(crate) struct RuleReader<'a, Covers> {
+    pub(crate) text: &'a PolicyText<'a>,
+    pub(crate) place: &'a Place,
+    pub(crate) covers: Covers,
+}
+
+impl<Covers: FnMut(&str, Reach) -> Option<Vec<PathBuf>>> RuleReader<'_, Covers> {
+    pub(crate) fn read(
+        &mut self,
+        list: RuleList,
+        effect: Effect,
+        reach: Reach,
+        left_out: Option<Unused>,
+    ) -> Result<Vec<Rule>, PolicyError> {
+        let mut rules = Vec::new();
+        for entry in list.unwrap_or_default() {
+            let line = self.text.line_of(entry.span().start);
+            let at_line = |mistake: RuleMistake| PolicyError {
+                line: Some(line),
+                message: mistake.to_string(),
+            };
+            let entry = entry.into_inner();
+            entry.check_project().map_err(at_line)?;
+            let named_projects = match &entry.project {
+                Some(project) if left_out.is_none() => (self.covers)(project, reach),
+                Some(_) | None => Some(Vec::new()),
+            };
+            let elsewhere = named_projects.is_none().then_some(Unused::OtherProject);
+            let context = RuleContext {
+                effect,
+                line,
+                place: self.place,
+                named_projects: named_projects.unwrap_or_default(),
+            };
+            let mut rule = entry.into_rule(&context).map_err(at_line)?;
+            rule.left_out = left_out.or(elsewhere);
+            rules.push(rule);
+        }
+        Ok(rules)
+    }
 }
 
 impl Section {
     fn first_mistake(&self) -> Option<Spanned<Mistake>> {
-        if let Some(version) = &self.version
-            && *version.get_ref() != 1
-        {
-            return Some(Spanned::new(version.span(), Mistake::UnknownVersion));
+        if let Some(mistake) = unknown_version(self.version.as_ref()) {
+            return Some(mistake);
         }
         for agent in self.agents.values() {
             if let Some(name) = agent.agents.keys().next() {
@@ -122,20 +204,12 @@ impl Policy {
         text: &str,
         agent: Option<&str>,
         place: Place,
-        mut covers: impl FnMut(&str, Reach) -> Option<Vec<PathBuf>>,
+        covers: impl FnMut(&str, Reach) -> Option<Vec<PathBuf>>,
     ) -> Result<Self, PolicyError> {
-        let text = text.trim_start_matches('\u{feff}');
-        let line_feeds: Vec<_> = text.match_indices('\n').map(|(at, _)| at).collect();
-        let line_of = |offset: usize| line_feeds.partition_point(|at| *at < offset) + 1;
-        let mut top: Section = toml::from_str(text).map_err(|error| PolicyError {
-            line: error.span().map(|span| line_of(span.start)),
-            message: explained(&error, text),
-        })?;
+        let text = PolicyText::new(text);
+        let mut top: Section = text.parse()?;
         if let Some(mistake) = top.first_mistake() {
-            return Err(PolicyError {
-                line: Some(line_of(mistake.span().start)),
-                message: mistake.get_ref().to_string(),
-            });
+            return Err(text.error(&mistake));
         }
         let mut own = match agent {
             Some(name) => top.agents.remove(name).ok_or_else(|| PolicyError {
@@ -147,6 +221,11 @@ impl Policy {
 
         let shares_worktrees =
             top.worktrees.take().map(Spanned::into_inner) == Some(Worktrees::Share);
+        let mut reader = RuleReader {
+            text: &text,
+            place: &place,
+            covers,
+        };
         let mut rules = Vec::new();
         for (effect, list, left_out) in top.take_lists(&mut own) {
             let reach = match effect {
@@ -154,29 +233,7 @@ impl Policy {
                 Effect::Allow if shares_worktrees => Reach::SharedWorktrees,
                 Effect::Allow => Reach::Exact,
             };
-            for entry in list.unwrap_or_default() {
-                let line = line_of(entry.span().start);
-                let at_line = |mistake: RuleMistake| PolicyError {
-                    line: Some(line),
-                    message: mistake.to_string(),
-                };
-                let entry = entry.into_inner();
-                entry.check_project().map_err(at_line)?;
-                let named_projects = match &entry.project {
-                    Some(project) if left_out.is_none() => covers(project, reach),
-                    Some(_) | None => Some(Vec::new()),
-                };
-                let elsewhere = named_projects.is_none().then_some(Unused::OtherProject);
-                let context = RuleContext {
-                    effect,
-                    line,
-                    place: &place,
-                    named_projects: named_projects.unwrap_or_default(),
-                };
-                let mut rule = entry.into_rule(&context).map_err(at_line)?;
-                rule.left_out = left_out.or(elsewhere);
-                rules.push(rule);
-            }
+            rules.extend(reader.read(list, effect, reach, left_out)?);
         }
         let default = Self::default();
         let timeout = match own.timeout_seconds.or(top.timeout_seconds) {
@@ -184,8 +241,11 @@ impl Policy {
             None => default.timeout,
         };
         let named_mode = own.mode.or(top.mode);
+        let mode = named_mode.unwrap_or(default.mode);
         Ok(Self {
-            mode: named_mode.unwrap_or(default.mode),
+            mode,
+            wanted_mode: mode,
+            allowed_modes: default.allowed_modes,
             names_mode: named_mode.is_some(),
             timeout,
             ask_in_client: own

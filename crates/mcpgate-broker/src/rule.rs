@@ -45,6 +45,7 @@ pub struct Rule {
     pub(crate) project: Option<String>,
     pub(crate) conditions: Vec<Condition>,
     pub(crate) left_out: Option<Unused>,
+    pub(crate) is_administrators: bool,
 }
 
 fn covers(patterns: &[WildMatch], name: &str) -> bool {
@@ -60,6 +61,11 @@ impl Rule {
     /// The line on which it starts, from 1.
     pub fn line(&self) -> usize {
         self.line
+    }
+
+    /// Whether it is in the administrator's file.
+    pub fn is_administrators(&self) -> bool {
+        self.is_administrators
     }
 
     /// Its `server` patterns. With none, it covers every server.

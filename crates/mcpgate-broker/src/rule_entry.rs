@@ -146,6 +146,7 @@ impl RuleEntry {
             project: self.project,
             conditions,
             left_out: None,
+            is_administrators: false,
         })
     }
 }
@@ -203,12 +204,18 @@ impl RuleContext<'_> {
                 return Err(RuleMistake::NotFolder(text.into()));
             }
             "" => starts.push(Path::new("/")),
-            "~" => starts.extend(self.place.home.as_deref()),
+            "~" => {
+                starts.extend(self.place.home.as_deref());
+                if self.effect.restricts() {
+                    starts.extend(self.place.other_home.as_deref());
+                }
+            }
             "." => {
                 starts.extend(self.place.project.as_deref());
                 // A subfolder that is a project of its own must not move what a restriction covers.
                 if self.effect.restricts() {
                     starts.extend(self.named_projects.iter().map(PathBuf::as_path));
+                    starts.extend(self.place.other_projects.iter().map(PathBuf::as_path));
                 }
             }
             _ => return Err(RuleMistake::NotFolder(text.into())),

@@ -5,6 +5,7 @@ use std::{fmt, sync::OnceLock};
 use serde_json::Value;
 
 use crate::{
+    administrator::ADMINISTRATOR_FILE,
     call::{Call, Source, Standing, Target},
     effect::Effect,
     place::PathResolver,
@@ -26,9 +27,43 @@ pub enum Ground {
     NotSelected,
     /// The target's [`client_rule`](Target::client_rule).
     ClientRule(Effect),
+    /// A `deny` or `ask` rule on this line of the administrator's file.
+    AdministratorRule(Effect, usize),
+    /// The mode that the administrator's `modes` put in place of the one that was asked for.
+    AdministratorMode(Mode),
+    /// The mode is stricter than all of the administrator's `modes`.
+    ForbiddenMode(Mode),
+}
+
+impl Rule {
+    /// The ground of a ruling that it decides.
+    pub fn ground(&self) -> Ground {
+        if self.is_administrators {
+            Ground::AdministratorRule(self.effect, self.line)
+        } else {
+            Ground::Rule(self.effect, self.line)
+        }
+    }
 }
 
 impl Ground {
+    /// The mode that decided because no rule applied, whoever chose it.
+    pub fn mode(self) -> Option<Mode> {
+        if let Self::Mode(mode) | Self::AdministratorMode(mode) = self {
+            Some(mode)
+        } else {
+            None
+        }
+    }
+
+    /// Whether the administrator's file decided. The ground's words then name that file.
+    pub fn is_administrators(self) -> bool {
+        matches!(
+            self,
+            Self::AdministratorRule(..) | Self::AdministratorMode(_) | Self::ForbiddenMode(_)
+        )
+    }
+
     /// The ground in words, with the origin of a client's rule. `target` is the one that was ruled on.
     pub fn describe(self, target: &Target) -> impl fmt::Display {
         fmt::from_fn(move |f| match (self, &target.client_rule) {
@@ -46,6 +81,17 @@ impl fmt::Display for Ground {
             Self::ReadOnly => f.write_str("readOnlyHint in mode auto_approve"),
             Self::NotSelected => f.write_str("the agent's selection of servers"),
             Self::ClientRule(effect) => write!(f, "the client's own {} rule", effect.as_str()),
+            Self::AdministratorRule(effect, line) => {
+                write!(f, "{} of {ADMINISTRATOR_FILE}", Self::Rule(*effect, *line))
+            }
+            Self::AdministratorMode(mode) => {
+                write!(f, "mode {}, set by {ADMINISTRATOR_FILE}", mode.as_str())
+            }
+            Self::ForbiddenMode(mode) => write!(
+                f,
+                "`modes` of {ADMINISTRATOR_FILE}, which lacks {}",
+                mode.as_str()
+            ),
         }
     }
 }
@@ -141,6 +187,9 @@ impl Policy {
             ground,
             met_relative_path: false,
         };
+        if self.has_forbidden_mode() {
+            return ruling(Effect::Deny, Ground::ForbiddenMode(self.mode));
+        }
         if !self.selects(&target.server) {
             return ruling(Effect::Deny, Ground::NotSelected);
         }
@@ -152,23 +201,25 @@ impl Policy {
             if let Some(rule) = own_rule
                 && rule.effect == effect
             {
-                return ruling(effect, Ground::Rule(effect, rule.line));
+                return ruling(effect, rule.ground());
             }
             if client_effect == Some(effect) {
                 return ruling(effect, Ground::ClientRule(effect));
             }
         }
+        let by_mode = match self.overruled_mode() {
+            Some(_) => Ground::AdministratorMode(self.mode),
+            None => Ground::Mode(self.mode),
+        };
         match self.mode {
-            Mode::FullAccess => ruling(Effect::Allow, Ground::Mode(self.mode)),
+            Mode::FullAccess => ruling(Effect::Allow, by_mode),
             Mode::Client if target.is_checked_by_client && source == Source::Model => {
-                ruling(Effect::Allow, Ground::Mode(self.mode))
+                ruling(Effect::Allow, by_mode)
             }
             Mode::AutoApprove | Mode::Client if target.standing == Standing::OwnReadOnly => {
                 ruling(Effect::Allow, Ground::ReadOnly)
             }
-            Mode::AutoApprove | Mode::Client | Mode::Default => {
-                ruling(Effect::Ask, Ground::Mode(self.mode))
-            }
+            Mode::AutoApprove | Mode::Client | Mode::Default => ruling(Effect::Ask, by_mode),
         }
     }
 
