@@ -18,4 +18,4 @@ pub use read::Tail;
 pub use search::{Position, Search, SearchError};
 pub use time::{TimeError, parse_time};
 pub use words::{decider, local_time};
-pub(crate) use write::{AuditLog, GateDecision, record_decision, record_decisions};
+pub(crate) use write::{AuditLog, AuditedClient, GateDecision, record_decision, record_decisions};

@@ -76,7 +76,8 @@ impl Configuration {
         self.policy.as_ref().map_err(|why| {
             RequestError::policy(format!(
                 "every tool call is refused, because the policy cannot be used: {why}\n  \
-                 mend that file, and check it with `mcpgate doctor`"
+                 {}, and check it with `mcpgate doctor`",
+                why.remedy()
             ))
         })
     }

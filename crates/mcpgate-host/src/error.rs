@@ -1,6 +1,8 @@
 //! Why a request did not get its server's answer, and how the caller is told.
 
-use mcpgate_broker::{Effect, Ground, Mode, Outcome, Refusal, Ruling, Target};
+use mcpgate_broker::{
+    ADMINISTRATOR_FILE, Effect, Ground, Mode, Outcome, Policy, Refusal, Ruling, Target,
+};
 use mcpgate_gate::{Held, HeldKind, State};
 use mcpgate_mcp::{ErrorObject, Failure, frame::code};
 use mcpgate_text::{shell_word, visible_lines};
@@ -59,6 +61,14 @@ pub enum RequestError {
         /// The rule and where it stands.
         origin: String,
     },
+    /// The administrator's policy came to forbid the tool while its call waited.
+    #[error("{subject} was not run: the administrator's policy now forbids it ({origin}).")]
+    ForbiddenByAdministrator {
+        /// The tool and its server, in words.
+        subject: String,
+        /// The rule and where it stands.
+        origin: String,
+    },
     /// There is no such server, tool, prompt or resource, or there no longer is.
     #[error("{0}")]
     NotFound(String),
@@ -95,7 +105,7 @@ fn command_for(verb: &str, target: &Target) -> String {
 }
 
 /// How to have such a call pass without being asked. `ground` is why the broker asks.
-fn way_to_stop_asking(ground: Ground, target: &Target) -> String {
+fn way_to_stop_asking(ground: Ground, target: &Target, policy: &Policy) -> String {
     // `allow` takes such a name for a pattern, and would let other tools pass too.
     let allow = if target.tool.contains(['*', '?']) || target.server.contains(['*', '?']) {
         format!("write a rule for it in {POLICY_FILE}")
@@ -105,9 +115,18 @@ fn way_to_stop_asking(ground: Ground, target: &Target) -> String {
             command_for("allow", target)
         )
     };
-    if ground == Ground::Mode(Mode::Client) {
+    let nearest_to_client = policy.allowed_modes().at_most(Mode::Client);
+    if let Ground::AdministratorRule(..) = ground {
+        format!("ask your administrator about the {ground}, which asks in every mode")
+    } else if ground.mode().is_some() && nearest_to_client == Some(Mode::Default) {
+        format!(
+            "ask your administrator about `modes` in {ADMINISTRATOR_FILE}, under which no `allow` rule counts"
+        )
+    } else if ground.mode().is_some() && nearest_to_client != Some(Mode::Client) {
+        format!("{allow}. {ADMINISTRATOR_FILE} does not allow mode client")
+    } else if ground.mode() == Some(Mode::Client) {
         allow
-    } else if let Ground::Mode(_) = ground {
+    } else if ground.mode().is_some() {
         format!(
             "{allow}. With `--mode client`, `mcpgate run` leaves the asking to a client that has \
              prompts of its own"
@@ -123,17 +142,22 @@ fn way_to_stop_asking(ground: Ground, target: &Target) -> String {
 }
 
 /// Why the broker refused a call, and what can be done. `ground` is that of the policy's ruling.
-fn advice(refusal: &Refusal, target: &Target, ground: Ground) -> String {
+fn advice(refusal: &Refusal, target: &Target, ground: Ground, policy: &Policy) -> String {
     let unanswered = |cause: &str| {
         format!(
             "{cause}\n  keep `mcpgate watch` or `mcpgate console` open to answer the next one, or {}.{FOR_THE_MODEL}",
-            way_to_stop_asking(ground, target)
+            way_to_stop_asking(ground, target, policy)
         )
     };
     match refusal.outcome {
         Outcome::Policy if ground == Ground::ClientRule(Effect::Deny) => format!(
             "the client's own settings forbid it: {}\n  change that rule to let it pass.{FOR_THE_MODEL}",
             ground.describe(target)
+        ),
+        Outcome::Policy if ground.is_administrators() => format!(
+            "the administrator's policy forbids it ({ground})\n  \
+             only an administrator can change that; see more with {}",
+            command_for("explain", target)
         ),
         Outcome::Policy => format!(
             "{POLICY_FILE} forbids it ({})\n  see what to change with {}{FOR_THE_MODEL}",
@@ -146,7 +170,7 @@ fn advice(refusal: &Refusal, target: &Target, ground: Ground) -> String {
         Outcome::NoApprover => unanswered("it needs consent, and there is nobody to ask"),
         Outcome::TooManyPending => format!(
             "too many calls already wait for consent\n  answer those in `mcpgate watch`, or {}.{FOR_THE_MODEL}",
-            way_to_stop_asking(ground, target)
+            way_to_stop_asking(ground, target, policy)
         ),
         Outcome::Revoked => {
             "its server's definition changed while it waited. Call it again.".into()
@@ -171,9 +195,14 @@ impl RequestError {
         Self::Refused { reason, text }
     }
 
-    pub(crate) fn from_refusal(refusal: &Refusal, target: &Target, ruling: Ruling) -> Self {
+    pub(crate) fn from_refusal(
+        refusal: &Refusal,
+        target: &Target,
+        ruling: Ruling,
+        policy: &Policy,
+    ) -> Self {
         let Target { server, tool, .. } = target;
-        let mut advice = advice(refusal, target, ruling.ground);
+        let mut advice = advice(refusal, target, ruling.ground, policy);
         // The hint goes between the cause and what can be done. With no such line, the policy is not the cause.
         if let Some(hint) = ruling.hint() {
             advice = advice.replacen('\n', &format!("\n  {hint}\n"), 1);
@@ -190,7 +219,9 @@ impl RequestError {
     pub(crate) fn reason(&self) -> Option<RefusalReason> {
         match self {
             Self::Refused { reason, .. } => Some(*reason),
-            Self::Forbidden { .. } => Some(RefusalReason::POLICY),
+            Self::Forbidden { .. } | Self::ForbiddenByAdministrator { .. } => {
+                Some(RefusalReason::POLICY)
+            }
             Self::NotFound(_) | Self::Malformed(_) | Self::Failed(_) | Self::Rpc(_) => None,
         }
     }
@@ -236,7 +267,10 @@ impl RequestError {
                 matches!(reason, RefusalReason::Gate(_)) && *reason != RefusalReason::NEEDS_AUTH
             }
             Self::NotFound(_) | Self::Failed(_) => true,
-            Self::Forbidden { .. } | Self::Malformed(_) | Self::Rpc(_) => false,
+            Self::Forbidden { .. }
+            | Self::ForbiddenByAdministrator { .. }
+            | Self::Malformed(_)
+            | Self::Rpc(_) => false,
         }
     }
 
@@ -244,7 +278,9 @@ impl RequestError {
     pub(crate) fn audit_name(&self) -> &'static str {
         match self {
             Self::Refused { reason, .. } => reason.as_str(),
-            Self::Forbidden { .. } => RefusalReason::POLICY.as_str(),
+            Self::Forbidden { .. } | Self::ForbiddenByAdministrator { .. } => {
+                RefusalReason::POLICY.as_str()
+            }
             Self::NotFound(_) | Self::Malformed(_) => "unknown",
             Self::Failed(_) | Self::Rpc(_) => "failed",
         }
@@ -273,7 +309,9 @@ impl RequestError {
         };
         match self {
             Self::Refused { reason, text } => refusal(reason, &text),
-            Self::Forbidden { .. } => refusal(RefusalReason::POLICY, &self.to_string()),
+            Self::Forbidden { .. } | Self::ForbiddenByAdministrator { .. } => {
+                refusal(RefusalReason::POLICY, &self.to_string())
+            }
             Self::NotFound(text) | Self::Malformed(text) => {
                 ErrorObject::new(code::INVALID_PARAMS, &visible_lines(&text))
             }

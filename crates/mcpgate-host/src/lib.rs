@@ -46,7 +46,10 @@ pub use error::{RefusalReason, RequestError};
 pub use gateway::{UserCall, call_as_user, fetch_tools, serve};
 pub use inspect::{Inspection, ListedTool, ToolInspection, inspect_call, inspect_tool};
 pub use options::{Options, RefusalListener, Served};
-pub use policy::{PolicyLoadError, load_policy, policy_file, policy_from_text};
+pub use policy::{
+    PolicyLoadError, load_administrator_policy, load_policy, mode_names, mode_notice, policy_file,
+    policy_from_text,
+};
 pub use runtime::run;
 pub use servers::{
     FailureStage, LogLine, LogReader, LogSource, RestartOutcome, ServerFailure, ServerRecords,

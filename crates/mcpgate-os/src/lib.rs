@@ -33,7 +33,7 @@ mod unnamed;
 
 mod watch;
 
-pub use account::account_home;
+pub use account::{account_home, account_name, host_name};
 pub use beneath::NameBeneath;
 pub use exchange::{exchange_files, rename_unless_taken, sync_folder_of, write_new_file};
 pub use files::{

@@ -1,5 +1,6 @@
 //! Tests of the broker as a library.
 
+mod administrator;
 mod arguments;
 mod call_view;
 mod matchers;

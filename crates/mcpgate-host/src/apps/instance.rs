@@ -158,7 +158,8 @@ impl AppInstance {
         let arguments = Arguments::parse(params.get("arguments").unwrap_or("{}"))
             .map_err(|error| AppCallError::Other(RequestError::Malformed(error.to_string())))?;
         if self.access.is_suspended() {
-            let entry = CallEntry::new(&pipeline.audit, server, &tool, Source::McpApp);
+            let entry = CallEntry::new(&pipeline.audit, server, &tool, Source::McpApp)
+                .in_conversation(&self.call.conversation);
             entry.refused_as_suspended(arguments.as_str());
             return Err(suspended());
         }

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use mcpgate_broker::{Decider, Outcome, Refusal, Source, Target};
+use mcpgate_broker::{ConversationId, Decider, Outcome, Refusal, Source, Target};
 use mcpgate_gate::Digest;
 
 use super::write::{AuditLog, Entry};
@@ -18,6 +18,7 @@ pub(crate) struct CallEntry<'a> {
     server: &'a str,
     tool: &'a str,
     source: Source,
+    conversation: Option<ConversationId>,
     hash: Option<Digest>,
     event: &'static str,
     is_written: bool,
@@ -30,10 +31,16 @@ impl<'a> CallEntry<'a> {
             server,
             tool,
             source,
+            conversation: None,
             hash: None,
             event: "call",
             is_written: false,
         }
+    }
+
+    pub(crate) fn in_conversation(mut self, conversation: &ConversationId) -> Self {
+        self.conversation = Some(conversation.clone());
+        self
     }
 
     pub(crate) fn set_hash(&mut self, hash: Digest) {
@@ -62,7 +69,9 @@ impl<'a> CallEntry<'a> {
     }
 
     pub(crate) fn refused_after_broker(mut self, error: &RequestError) {
-        if let RequestError::Forbidden { origin, .. } = error {
+        if let RequestError::Forbidden { origin, .. }
+        | RequestError::ForbiddenByAdministrator { origin, .. } = error
+        {
             self.write(error.audit_name(), origin);
         } else {
             self.write(error.audit_name(), &"gate");
@@ -101,6 +110,7 @@ impl<'a> CallEntry<'a> {
             tool: Some(self.tool),
             hash: self.hash,
             source: self.source,
+            conversation: self.conversation.as_ref(),
             outcome,
             decided_by,
         });

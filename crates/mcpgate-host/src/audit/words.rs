@@ -1,6 +1,7 @@
 //! An entry's fields for people. They are read as text, since any version may have written them.
 
 use jiff::{Timestamp, tz::TimeZone};
+use mcpgate_broker::ADMINISTRATOR_FILE;
 use serde_json::Value;
 
 /// The entry's local time, in a form that a filter takes.
@@ -24,6 +25,9 @@ pub fn decider(entry: &Value) -> String {
     let outcome = entry["outcome"].as_str().unwrap_or("-");
     if let Some(place) = place_of_answer(decided_by) {
         return format!("you, {place}");
+    }
+    if decided_by.contains(ADMINISTRATOR_FILE) {
+        return format!("the administrator's {decided_by}");
     }
     if let Some(mode) = decided_by.strip_prefix("mode ") {
         return match mode {

@@ -4,9 +4,10 @@ use std::{
     cell::{Cell, RefCell},
     fmt::{Display, Write},
     path::Path,
+    rc::Rc,
 };
 
-use mcpgate_broker::Source;
+use mcpgate_broker::{ConversationId, Source};
 use mcpgate_gate::{Context, Digest, Gate};
 use mcpgate_mcp::json::{push_quoted, quoted};
 use tokio::sync::Notify;
@@ -23,8 +24,26 @@ pub(super) struct Entry<'a> {
     pub(super) tool: Option<&'a str>,
     pub(super) hash: Option<Digest>,
     pub(super) source: Source,
+    /// The thread of the connection, if the entry is about one.
+    pub(super) conversation: Option<&'a ConversationId>,
     pub(super) outcome: &'static str,
     pub(super) decided_by: &'a dyn Display,
+}
+
+/// The client that a gateway serves.
+pub(crate) struct AuditedClient {
+    /// Its own name for itself, which it gives after the log is opened.
+    pub(crate) name: Rc<RefCell<String>>,
+    pub(crate) connection: ConversationId,
+}
+
+/// The members that say who is at work and where. No variable has a say in them.
+fn account_members() -> String {
+    let host = mcpgate_os::host_name().map_or("null".into(), |name| quoted(&name));
+    format!(
+        r#","user":{},"host":{host}"#,
+        quoted(&mcpgate_os::account_name())
+    )
 }
 
 fn push_name(out: &mut String, name: &str) {
@@ -32,11 +51,11 @@ fn push_name(out: &mut String, name: &str) {
 }
 
 impl Entry<'_> {
-    fn write(&self, out: &mut String, project_json: &str) {
+    fn write(&self, out: &mut String, log: &AuditLog) {
         let time = jiff::Timestamp::now();
         _ = write!(out, r#"{{"version":1,"time":"{time:.3}"#);
         out.extend([r#"","event":""#, self.event]);
-        out.extend([r#"","project":"#, project_json]);
+        out.extend([r#"","project":"#, &log.project_json.borrow()]);
         out.push_str(r#","server":"#);
         push_name(out, self.server);
         out.push_str(r#","tool":"#);
@@ -52,6 +71,18 @@ impl Entry<'_> {
         out.extend([r#"","outcome":""#, self.outcome]);
         out.push_str(r#"","decidedBy":"#);
         push_quoted(out, &self.decided_by.to_string());
+        out.push_str(&log.account_members);
+        if let Some(client) = &log.client {
+            out.push_str(r#","client":"#);
+            push_name(out, &client.name.borrow());
+            out.push_str(r#","conversation":"#);
+            push_quoted(
+                out,
+                self.conversation.unwrap_or(&client.connection).as_str(),
+            );
+        } else {
+            out.push_str(r#","client":null,"conversation":null"#);
+        }
         out.push_str("}\n");
     }
 }
@@ -59,6 +90,8 @@ impl Entry<'_> {
 /// The writing end of the audit log. Entries collect here until the next [`flush`](Self::flush).
 pub(crate) struct AuditLog {
     project_json: RefCell<String>,
+    account_members: String,
+    client: Option<AuditedClient>,
     file: RefCell<LogFile>,
     has_entries: Notify,
     client_has_left: Cell<bool>,
@@ -73,8 +106,14 @@ fn project_json(project: Option<&Path>) -> String {
 
 impl AuditLog {
     /// Rotates a full log first, which may wait for a lock. Call it before serving begins.
-    pub(crate) fn open(context: &Context, project: Option<&Path>) -> Self {
+    pub(crate) fn open(
+        context: &Context,
+        project: Option<&Path>,
+        client: Option<AuditedClient>,
+    ) -> Self {
         Self {
+            account_members: account_members(),
+            client,
             project_json: RefCell::new(project_json(project)),
             file: RefCell::new(LogFile::new(context)),
             has_entries: Notify::new(),
@@ -96,9 +135,8 @@ impl AuditLog {
     }
 
     pub(super) fn add(&self, entry: &Entry<'_>) {
-        let project_json = self.project_json.borrow();
         let mut file = self.file.borrow_mut();
-        file.append(|out| entry.write(out, &project_json));
+        file.append(|out| entry.write(out, self));
         self.has_entries.notify_one();
     }
 
@@ -149,7 +187,7 @@ pub(crate) fn record_decisions<'a>(
     surface: &str,
 ) {
     let state = gate.state();
-    let audit = AuditLog::open(gate.context(), state.project());
+    let audit = AuditLog::open(gate.context(), state.project(), None);
     for (server, hash) in servers {
         audit.add(&Entry {
             event: "gate",
@@ -157,6 +195,7 @@ pub(crate) fn record_decisions<'a>(
             tool: None,
             hash,
             source: Source::User,
+            conversation: None,
             outcome: match decision {
                 GateDecision::Approved => "approved",
                 GateDecision::Granted => "granted",

@@ -72,7 +72,8 @@ impl CallPipeline {
     ) -> Result<Answered, RequestError> {
         let source = caller.source();
         let note = self.consent.take_hook_note(&call.passthrough.meta);
-        let mut entry = CallEntry::new(&self.audit, call.server, call.tool, source);
+        let mut entry = CallEntry::new(&self.audit, call.server, call.tool, source)
+            .in_conversation(&call.conversation);
         let (at_arrival, server) = (snapshot, call.server);
         let is_revocation =
             |error: &RequestError| self.configuration.is_revocation(at_arrival, server, error);
@@ -98,7 +99,12 @@ impl CallPipeline {
         let _in_use = backend.mark_in_use();
 
         let ruled_arguments = arguments_to_explain(&snapshot, &target, source, &call.arguments);
-        let proposed = Call::checked(call.conversation, source, target.clone(), call.arguments);
+        let proposed = Call::checked(
+            call.conversation.clone(),
+            source,
+            target.clone(),
+            call.arguments,
+        );
         let hash = proposed.hash();
         entry.set_hash(hash);
         let Consent {
@@ -141,7 +147,8 @@ impl CallPipeline {
             .dispatch(&connection, cleared, logged, call.passthrough, requester)
             .await;
         if result.as_ref().is_err_and(is_revocation) {
-            let mut entry = CallEntry::new(&self.audit, server, call.tool, source);
+            let mut entry = CallEntry::new(&self.audit, server, call.tool, source)
+                .in_conversation(&call.conversation);
             entry.set_hash(hash);
             entry.interrupted();
         }
@@ -216,7 +223,7 @@ impl CallPipeline {
                     Some(arguments) => policy.rule_on_arguments(target, source, &arguments),
                     None => policy.rule_on_tool(target, source),
                 };
-                RequestError::from_refusal(refusal, target, ruling)
+                RequestError::from_refusal(refusal, target, ruling, policy)
             }
             Err(error) => error,
         }

@@ -1,5 +1,6 @@
 //! The client at the other end of stdio: what it said of itself, and writing to it.
 
+use std::rc::Rc;
 use std::{
     cell::{Cell, Ref, RefCell},
     collections::HashMap,
@@ -27,7 +28,7 @@ const MAX_THREAD_BYTES: usize = 128;
 pub(crate) struct ClientConnection {
     id: ConversationId,
     output: Outbox,
-    name: RefCell<String>,
+    name: Rc<RefCell<String>>,
     /// The name and version that it knows this gateway by, as JSON.
     server_info: RefCell<String>,
     /// How it opened, once it has.
@@ -70,7 +71,7 @@ impl ClientConnection {
         Ok(Self {
             id: mcpgate_os::random_id()?[..16].into(),
             output: Outbox::default(),
-            name: RefCell::new(name.into()),
+            name: Rc::new(RefCell::new(name.into())),
             server_info: RefCell::new(IMPLEMENTATION.into()),
             era: Cell::new(None),
             capabilities: RefCell::default(),
@@ -99,6 +100,11 @@ impl ClientConnection {
 
     pub(crate) fn name(&self) -> String {
         self.name.borrow().clone()
+    }
+
+    /// The name, as it is now and later.
+    pub(crate) fn shared_name(&self) -> Rc<RefCell<String>> {
+        self.name.clone()
     }
 
     pub(super) fn server_info(&self) -> Ref<'_, String> {

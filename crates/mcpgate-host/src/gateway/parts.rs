@@ -1,19 +1,20 @@
 //! Building the parts from the bottom up, keeping them going, and shutting them down.
 
-use std::{io, rc::Rc, time::Duration};
+use std::{cell::RefCell, io, rc::Rc, time::Duration};
 
 use mcpgate_mcp::Task;
 
 use super::events::EventRouter;
 use crate::{
     apps::LiveApps,
-    audit::AuditLog,
+    audit::{AuditLog, AuditedClient},
     calls::CallPipeline,
     client::ClientConnection,
     configuration::{Configuration, ConfigurationSource},
     consent::ConsentQueue,
     disk, log,
     options::Options,
+    policy::mode_notice,
     servers::{ServerContext, Servers},
     session::{ChangeNotices, Layout, Resolver, Session},
 };
@@ -33,6 +34,8 @@ pub(super) struct Gateway {
     consent: Rc<ConsentQueue>,
     servers: Rc<Servers>,
     audit: Rc<AuditLog>,
+    /// What was last said of the administrator's `modes`.
+    mode_notice: RefCell<Option<String>>,
     /// The servers refer to it weakly, so it is kept alive here.
     _events: Rc<EventRouter>,
 }
@@ -61,6 +64,10 @@ impl Gateway {
         let audit = Rc::new(AuditLog::open(
             context,
             configuration.latest().state.project(),
+            Some(AuditedClient {
+                name: client.shared_name(),
+                connection: client.conversation(None),
+            }),
         ));
         let server_context = Rc::new(ServerContext::new(
             context.clone(),
@@ -109,6 +116,7 @@ impl Gateway {
             consent,
             servers,
             audit,
+            mode_notice: RefCell::default(),
             _events: events,
         })
     }
@@ -116,6 +124,12 @@ impl Gateway {
     fn apply(&self, configuration: &Configuration) {
         self.audit.set_project(configuration.state.project());
         self.servers.reconcile(configuration);
+        let notice = configuration.policy().ok().and_then(mode_notice);
+        if self.mode_notice.replace(notice.clone()) != notice
+            && let Some(notice) = notice
+        {
+            log::line("mcpgate", &notice);
+        }
     }
 
     async fn tick(self: Rc<Self>) {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use mcpgate_broker::Reach;
-use mcpgate_gate::{Context, Project, Reader};
+use mcpgate_gate::{Project, Reader};
 use wildmatch::WildMatchPattern;
 
 /// A folder's name with `*`. No name has a NUL, so a `?` stands only for itself.
@@ -18,10 +18,10 @@ pub(super) struct ProjectPattern {
 }
 
 impl ProjectPattern {
-    pub(super) fn new(text: &str, context: &Context, reader: &mut Reader) -> Self {
+    pub(super) fn new(text: &str, home: &Path, reader: &mut Reader) -> Self {
         let mut resolve = |text: &str| {
             let path = match text.strip_prefix("~/") {
-                Some(rest) => context.home().join(rest),
+                Some(rest) => home.join(rest),
                 None => text.into(),
             };
             reader.canonical(&path).map(PathBuf::from)
@@ -58,14 +58,15 @@ impl ProjectPattern {
         is_covered.then(|| vec![project.root.clone()])
     }
 
+    /// The named folders that `path` is in.
+    pub(super) fn folders_holding(&self, path: &Path) -> Vec<PathBuf> {
+        let named = path.ancestors().filter(|folder| self.restricts(folder));
+        named.map(PathBuf::from).collect()
+    }
+
     /// The named folders that hold `project`, and for a linked worktree those that hold its main checkout.
     fn folders_around(&self, project: &Project, reader: &mut Reader) -> Vec<PathBuf> {
-        let mut folders = Vec::new();
-        for folder in project.root.ancestors() {
-            if self.restricts(folder) {
-                folders.push(folder.into());
-            }
-        }
+        let mut folders = self.folders_holding(&project.root);
         // Each folder above is tried, since a repository can be nested in a worktree.
         let mut nested = project.clone();
         for checkout in project.repository.ancestors() {

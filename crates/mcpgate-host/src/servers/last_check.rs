@@ -67,6 +67,12 @@ pub(crate) fn last_check(
             origin: ruling.ground.describe(&target).to_string(),
         });
     }
+    if ruling.effect == Effect::Deny && ruling.ground.is_administrators() {
+        return Err(RequestError::ForbiddenByAdministrator {
+            subject: format!("{} on {}", tool.name, server.name),
+            origin: ruling.ground.to_string(),
+        });
+    }
     let passes = match ruling.effect {
         Effect::Allow => true,
         Effect::Ask => matches!(permit.decider(), Decider::Person(_)),

@@ -3,8 +3,8 @@
 mod conditions;
 
 use clap::Args;
-use mcpgate_broker::{Effect, Ground};
-use mcpgate_host::ListedTool;
+use mcpgate_broker::{Effect, Ground, Ruling};
+use mcpgate_host::{Inspection, ListedTool};
 use mcpgate_text::{command_line, visible};
 use serde_json::json;
 use wildmatch::WildMatch;
@@ -15,6 +15,7 @@ use crate::{
     options::SharedOptions,
     output::{self, Output, WARNING},
     policy::{
+        argument_rule::ArgumentRule,
         edit::{EditOptions, EditOutcome, PolicyEditor},
         tools::PolicyServer,
     },
@@ -56,7 +57,7 @@ impl Use {
         match ruling.effect {
             // An allow of one client's does not hold for the others.
             Effect::Allow if matches!(ruling.ground, Ground::ClientRule(_)) => Self::Useful,
-            Effect::Ask if matches!(ruling.ground, Ground::Mode(_)) => Self::Useful,
+            Effect::Ask if ruling.ground.mode().is_some() => Self::Useful,
             Effect::Allow => Self::Passes(format!(
                 "every call of {} passes by the {ground}",
                 tool.name
@@ -78,6 +79,27 @@ fn named_by<'a>(pattern: &str, tools: &'a [ListedTool]) -> Vec<&'a ListedTool> {
         .iter()
         .filter(|tool| pattern.matches(&tool.name))
         .collect()
+}
+
+/// Names the administrator's rules that go on deciding some calls of `tools`.
+fn note_administrators_rules(
+    server: &PolicyServer,
+    tools: &[&ListedTool],
+    out: &mut Output,
+) -> CommandResult {
+    let inspection = Inspection::read(&server.options);
+    let policy = inspection.policy().map_err(CommandError::problem)?;
+    for (target, _) in tools.iter().flat_map(|tool| &tool.ruled) {
+        for rule in ArgumentRule::all_for(policy, target) {
+            if rule.is_administrators() {
+                out.line(format!(
+                    "Note: for {}, {rule}, and wins where it holds.",
+                    target.tool
+                ))?;
+            }
+        }
+    }
+    Ok(())
 }
 
 impl Allow {
@@ -109,6 +131,7 @@ impl Allow {
                     out.styled(WARNING, format!("Note: {doubt}."))?;
                 }
             }
+            note_administrators_rules(&server, &covered, out)?;
             rules.push(rule);
         }
 
@@ -171,10 +194,19 @@ impl Allow {
         if let Some(obstacle) = obstacles.first()
             && obstacles.len() == tools.len()
         {
+            let is_administrators = |(_, ruling): &(_, Ruling)| ruling.ground.is_administrators();
+            let remedy = if tools
+                .iter()
+                .flat_map(|tool| &tool.ruled)
+                .any(is_administrators)
+            {
+                "only an administrator can change that".into()
+            } else {
+                format!("change that first; the policy is {}", editor.file.display())
+            };
             return Err(CommandError::Problem(format!(
-                "the rule would do nothing, so it was not written: {}\n  change that first; the policy is {}",
-                visible(obstacle),
-                editor.file.display()
+                "the rule would do nothing, so it was not written: {}\n  {remedy}",
+                visible(obstacle)
             )));
         }
         for note in obstacles.iter().chain(&notes) {

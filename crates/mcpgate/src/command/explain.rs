@@ -9,7 +9,8 @@ use mcpgate_broker::{Arguments, Effect, Ground, Mode};
 use mcpgate_clients::Naming;
 use mcpgate_gate::Reader;
 use mcpgate_host::{
-    Options, RequestError, Served, ToolInspection, inspect_call, load_policy, policy_file,
+    Options, RequestError, Served, ToolInspection, inspect_call, load_policy, mode_notice,
+    policy_file,
 };
 use serde_json::json;
 
@@ -48,7 +49,10 @@ impl Explain {
         let file = policy_file(&options.context);
         let policy =
             load_policy(options, state.checkout(), &mut Reader::default()).map_err(|error| {
-                CommandError::Problem(format!("every call is refused: {error}\n  mend that file"))
+                CommandError::Problem(format!(
+                    "every call is refused: {error}\n  {}",
+                    error.remedy()
+                ))
             })?;
         let inspection = match self.inspect(options) {
             Ok(inspection) => inspection,
@@ -67,6 +71,11 @@ impl Explain {
         }
         let argument_rules = ArgumentRule::all_for(&policy, &inspection.target);
         let unused_rules = unused::find(gate.context(), &state, &self.policy);
+        let deciding_file = if ruling.ground.is_administrators() {
+            options.context.admin_file()
+        } else {
+            &file
+        };
         if shared.json {
             output::json(&json!({
                 "server": self.server,
@@ -76,7 +85,8 @@ impl Explain {
                 "hint": ruling.hint(),
                 "leftToClientUnderRun": is_left_to_client,
                 "mode": policy.mode().as_str(),
-                "file": file.to_string_lossy(),
+                "overruledMode": policy.overruled_mode().map(Mode::as_str),
+                "file": deciding_file.to_string_lossy(),
                 "changes": changes,
                 "argumentRules": argument_rules,
                 "unusedRules": unused_rules,
@@ -91,10 +101,13 @@ impl Explain {
             Effect::Deny => (BAD, " is denied"),
         };
         out.parts(&[(BOLD, &self.heading()), verdict])?;
-        if let Ground::ClientRule(_) = ruling.ground {
+        if matches!(ruling.ground, Ground::ClientRule(_)) || ruling.ground.is_administrators() {
             out.line(format!("  decided by: {decided_by}"))?;
         } else {
             out.line(format!("  decided by: {decided_by} ({})", file.display()))?;
+        }
+        if let Some(notice) = mode_notice(&policy) {
+            out.line(format!("  {notice}"))?;
         }
         if let Some(hint) = ruling.hint() {
             out.line(format!("  {hint}"))?;
@@ -108,7 +121,7 @@ impl Explain {
         for rule in &argument_rules {
             let state = match (&self.arguments, ruling.ground) {
                 (None, _) => "give the arguments as JSON to have it judged",
-                (Some(_), Ground::Mode(_) | Ground::ReadOnly) => {
+                (Some(_), Ground::Mode(_) | Ground::AdministratorMode(_) | Ground::ReadOnly) => {
                     "it does not hold for these arguments"
                 }
                 (Some(_), _) => continue,
@@ -152,7 +165,7 @@ impl Explain {
             ..options.clone()
         };
         self.inspect(&under_run).is_ok_and(|inspection| {
-            inspection.ruling.ground == Ground::Mode(Mode::Client)
+            inspection.ruling.ground.mode() == Some(Mode::Client)
                 && inspection.ruling.effect == Effect::Allow
         })
     }

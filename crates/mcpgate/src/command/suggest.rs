@@ -138,8 +138,7 @@ impl Suggestion {
                 suggestion.by_mode.push(tool.name.clone());
             }
             // Whatever a rule decides, the user has decided. A blanket rule would undo one on arguments.
-            let asks_by_mode =
-                ruling.effect == Effect::Ask && matches!(ruling.ground, Ground::Mode(_));
+            let asks_by_mode = ruling.effect == Effect::Ask && ruling.ground.mode().is_some();
             let argument_rules = policy.argument_rules(target, Source::Model);
             if !asks_by_mode
                 || argument_rules

@@ -4,7 +4,7 @@ use std::io;
 
 use clap::Args;
 use mcpgate_broker::{Effect, Policy};
-use mcpgate_host::{Inspection, ListedTool};
+use mcpgate_host::{Inspection, ListedTool, mode_notice};
 use serde::Serialize;
 use serde_json::json;
 
@@ -66,7 +66,7 @@ impl Tools {
     pub(crate) fn run(self, shared: &SharedOptions) -> CommandResult {
         let context = shared.context()?;
         let whole = Inspection::read(&self.policy.host_options(context.clone()));
-        let mode = whole.policy().map_err(CommandError::problem)?.mode();
+        let policy = whole.policy().map_err(CommandError::problem)?;
         let find = |name: &str| PolicyServer::find(&context, &self.policy, "tools", name);
         let mut rows = Vec::new();
         if let Some(name) = &self.server {
@@ -83,12 +83,15 @@ impl Tools {
         }
         if shared.json {
             return Ok(output::json(
-                &json!({"mode": mode.as_str(), "servers": rows}),
+                &json!({"mode": policy.mode().as_str(), "servers": rows}),
             )?);
         }
         let out = &mut Output::stdout();
         if rows.is_empty() {
             return Ok(out.line("No MCP servers were found.")?);
+        }
+        if let Some(notice) = mode_notice(policy) {
+            out.styled(WARNING, format!("{notice}."))?;
         }
         for row in &rows {
             row.print(out)?;

@@ -9,7 +9,7 @@ use clap::Args;
 use mcpgate_broker::{Mode, Policy};
 use mcpgate_files::Reader;
 use mcpgate_gate::{Context, GateState};
-use mcpgate_host::policy_file;
+use mcpgate_host::{PolicyLoadError, load_administrator_policy, policy_file};
 use mcpgate_os::Access;
 use mcpgate_text::shell_word;
 use serde_json::{Value, json};
@@ -60,6 +60,10 @@ enum EditFault {
     InProject(PathBuf),
     #[error("{} names mode default, in which every call asks and `allow` rules do nothing\n  change it to `mode = \"client\"`, and run this again", .0.display())]
     AsksForAll(PathBuf),
+    #[error("{} allows no mode in which `allow` rules count, so nothing was written\n  only an administrator can change its `modes`", .0.display())]
+    NoModeForAllow(PathBuf),
+    #[error("every call is refused, so the policy is left as it is: {0}\n  {remedy}", remedy = .0.remedy())]
+    Administrator(PolicyLoadError),
     #[error(
         "the policy would read {0} as a pattern, and allow more than you meant\n  write the rule yourself, with `?` for each `*`"
     )]
@@ -108,6 +112,8 @@ pub(crate) struct PolicyEditor<'a> {
     options: &'a EditOptions,
     project: Option<PathBuf>,
     home: PathBuf,
+    /// The mode for a policy that names none: `client`, if the administrator allows it.
+    new_mode: Mode,
 }
 
 impl<'a> PolicyEditor<'a> {
@@ -116,7 +122,16 @@ impl<'a> PolicyEditor<'a> {
         state: &GateState,
         options: &'a EditOptions,
     ) -> CommandResult<Self> {
+        let reader = &mut Reader::default();
+        let administrator = load_administrator_policy(context, state.checkout(), reader)
+            .map_err(EditFault::Administrator)?;
+        let new_mode = administrator
+            .modes()
+            .at_most(Mode::Client)
+            .filter(|mode| mode.honours_allow_rules());
         let mut editor = Self {
+            new_mode: new_mode
+                .ok_or_else(|| EditFault::NoModeForAllow(context.admin_file().into()))?,
             file: policy_file(context),
             options,
             project: state.project().map(Path::to_owned),
@@ -128,7 +143,6 @@ impl<'a> PolicyEditor<'a> {
         {
             return Err(EditFault::InProject(editor.file).into());
         }
-        let reader = &mut Reader::default();
         let policy = editor.check(reader.text(&editor.file)?.as_deref())?;
         // A rule for the main checkout then holds in every worktree, and outlives this one.
         if policy.shares_worktrees()
@@ -206,16 +220,17 @@ impl<'a> PolicyEditor<'a> {
     }
 
     /// The change, and a sentence on each part of it that the user did not ask for.
-    fn draft(&self, rules: &[Value]) -> CommandResult<(FileChange, Vec<&'static str>)> {
+    fn draft(&self, rules: &[Value]) -> CommandResult<(FileChange, Vec<String>)> {
         let mut draft = Draft::read(&self.file)?;
         let policy = self.check(draft.text()?.as_deref())?;
         let mut notes = Vec::new();
         if !policy.names_mode() {
-            draft.set(&self.key("mode"), Some(&Mode::Client.as_str().into()))?;
-            notes.push(
-                "The policy named no mode. In mode client, all `allow` rules count, and the tools that your \
+            draft.set(&self.key("mode"), Some(&self.new_mode.as_str().into()))?;
+            notes.push(format!(
+                "The policy named no mode. In mode {}, all `allow` rules count, and the tools that your \
                  own servers mark read-only pass.",
-            );
+                self.new_mode.as_str()
+            ));
         }
         let list = self.key("allow");
         if !rules.is_empty() && draft.value(&list)?.is_none() {
@@ -227,7 +242,7 @@ impl<'a> PolicyEditor<'a> {
                 draft.push(&list, rule)?;
             }
             if inherited.is_some_and(|rules| !rules.is_empty()) {
-                notes.push("An agent's `allow` replaces the top-level list, so the rules of that are copied into it.");
+                notes.push("An agent's `allow` replaces the top-level list, so the rules of that are copied into it.".into());
             }
         }
         for rule in rules {
@@ -236,9 +251,11 @@ impl<'a> PolicyEditor<'a> {
         let change = draft.finish()?;
         let agent = self.options.agent.as_deref();
         match Policy::parse(change.after.as_deref().unwrap_or_default(), agent, |_| true) {
-            Ok(edited) if edited.mode() == Mode::Client => notes.push(
+            Ok(edited) if edited.mode() == Mode::Client && self.new_mode == Mode::Client => notes
+                .push(
                 "Under `mcpgate run`, a client that has prompts of its own still shows them. With \
-                 `mode = \"auto_approve\"` the policy alone decides.",
+                 `mode = \"auto_approve\"` the policy alone decides."
+                    .into(),
             ),
             Ok(_) => {}
             Err(error) => {

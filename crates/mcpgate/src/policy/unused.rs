@@ -47,7 +47,12 @@ pub(crate) fn find(
         let Ok(policy) = load_policy(&options, state.checkout(), &mut Reader::default()) else {
             return Vec::new();
         };
-        for rule in policy.rules() {
+        // The administrator's rules are for many people, so one that finds nothing here is no mistake.
+        for rule in policy
+            .rules()
+            .iter()
+            .filter(|rule| !rule.is_administrators())
+        {
             let known = known.get_or_init(|| KnownNames::read(context));
             let Some(found) = (RuleCheck {
                 policy: &policy,

@@ -1,6 +1,8 @@
 //! The lines of policy that would give a call another effect.
 
-use mcpgate_broker::{Effect, Ground, Mode, Policy, Ruling, Source, Standing, Target};
+use mcpgate_broker::{
+    ADMINISTRATOR_FILE, Effect, Ground, Mode, Policy, Ruling, Source, Standing, Target,
+};
 use serde::Serialize;
 
 use crate::{policy::edit::allow_command, spelling::has_wildcard};
@@ -41,6 +43,8 @@ pub(super) fn possible_changes(
     project: Option<&str>,
     agent: Option<&str>,
 ) -> Vec<PolicyChange> {
+    let allowed_modes = policy.allowed_modes().as_slice();
+    let mode_for_allow = allowed_modes.iter().find(|mode| mode.honours_allow_rules());
     let mut changes = Vec::new();
     if let Ground::Rule(Effect::Deny | Effect::Ask, line) = ruling.ground {
         changes.push(PolicyChange {
@@ -54,10 +58,25 @@ pub(super) fn possible_changes(
             lines: Vec::new(),
             command: None,
         });
+    } else if let Ground::AdministratorRule(..) = ruling.ground {
+        changes.push(PolicyChange {
+            what: "Only an administrator can loosen it. No rule, mode or flag of yours does."
+                .into(),
+            lines: Vec::new(),
+            command: None,
+        });
+    } else if ruling.effect == Effect::Ask && mode_for_allow.is_none() {
+        changes.push(PolicyChange {
+            what: format!("No `allow` rule can loosen it: {ADMINISTRATOR_FILE} allows no mode in which those count."),
+            lines: Vec::new(),
+            command: None,
+        });
     } else if ruling.effect == Effect::Ask {
         let mut lines = Vec::new();
-        if policy.mode() == Mode::Default {
-            lines.push(format!("mode = \"{}\"", Mode::AutoApprove.as_str()));
+        if let Some(mode) = mode_for_allow
+            && policy.mode() == Mode::Default
+        {
+            lines.push(format!("mode = \"{}\"", mode.as_str()));
         }
         lines.push(rule_line(Effect::Allow, target, project));
         let argument_rules = policy.argument_rules(target, Source::Model);

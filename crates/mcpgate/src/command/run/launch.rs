@@ -245,7 +245,15 @@ impl LaunchOptions {
 
     fn policy_notice(&self, options: &Options, state: &GateState) -> Option<String> {
         match mcpgate_host::load_policy(options, state.checkout(), &mut Reader::waiting()) {
-            Err(error) => Some(format!("every tool call will be refused: {error}")),
+            Err(error) => Some(format!(
+                "every tool call will be refused: {error}; {}",
+                error.remedy()
+            )),
+            Ok(policy)
+                if policy.overruled_mode().is_some() && policy.mode() != Mode::FullAccess =>
+            {
+                mcpgate_host::mode_notice(&policy)
+            }
             Ok(policy) if policy.mode() == Mode::FullAccess && !self.client_prompts => {
                 let mut notice = "the mode is full_access, so nobody asks before a call".to_owned();
                 if profile(self.client).session().has_permission_system {
@@ -255,6 +263,7 @@ impl LaunchOptions {
             }
             Ok(policy)
                 if policy.mode() != Mode::FullAccess
+                    && policy.allowed_modes().as_slice().contains(&Mode::Client)
                     && policy_displaces_client(options, policy.mode()) =>
             {
                 Some(format!(

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use mcpgate_broker::{Effect, Mode, Policy, Rule, Unused};
+use mcpgate_broker::{ADMINISTRATOR_FILE, Effect, Mode, Policy, Rule, Unused};
 use mcpgate_host::ListedTool;
 use serde::Serialize;
 use wildmatch::WildMatch;
@@ -41,6 +41,14 @@ impl RuleCheck<'_> {
             // The calls that it allows do pass. Only a limit on arguments promises something untrue.
             Some(Unused::Mode(_))
                 if self.policy.mode() == Mode::FullAccess && !self.rule.has_arguments() => {}
+            Some(Unused::Mode(_))
+                if self.policy.allowed_modes().at_most(Mode::Client) == Some(Mode::Default) =>
+            {
+                found.push(self.finding(
+                    format!("{ADMINISTRATOR_FILE} allows no mode in which `allow` rules count"),
+                    "remove the rule, or ask your administrator",
+                ))
+            }
             Some(Unused::Mode(_))
                 if self.policy.mode() == Mode::Default && !self.policy.names_mode() =>
             {
@@ -266,12 +274,13 @@ impl RuleCheck<'_> {
                 && covers_all(&other.servers(), &rule.servers())
                 && covers_all(&other.tools(), &rule.tools())
         })?;
-        let detail = format!(
-            "the {} rule on line {} decides every call that it matches",
-            other.effect().as_str(),
-            other.line()
-        );
-        Some(self.finding(detail, "narrow that rule, or remove this one"))
+        let detail = format!("the {} decides every call that it matches", other.ground());
+        let remedy = if other.is_administrators() {
+            "remove this one, or ask your administrator to narrow that rule"
+        } else {
+            "narrow that rule, or remove this one"
+        };
+        Some(self.finding(detail, remedy))
     }
 }
 
