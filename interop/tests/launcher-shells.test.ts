@@ -22,12 +22,14 @@ function withDecoy(t: TestContext): World {
   return world;
 }
 
-const setUp = (world: World, ...flags: string[]) => world.ok("setup", "claude", "--launcher", "--yes", ...flags);
+const setUp = (world: World, ...flags: string[]) =>
+  world.ok("setup", "claude", "--launcher", "--yes", ...flags);
 
 /** Runs a shell in a session of its own, so that an interactive one cannot take the terminal of the tests. */
 async function shell(world: World, args: string[], input = ""): Promise<string> {
   const child = world.start("setsid", ["--wait", ...args]);
-  child.stdin.end(input);
+  if (input) child.stdin.write(input);
+  child.stdin.end();
   const { stdout, stderr } = await finished(child);
   assert.doesNotMatch(stderr, /path\.sh|mcpgate\.fish|_mcpgate_path/);
   return stdout;
@@ -38,7 +40,12 @@ async function assertFinds(world: World, folder: string, args: string[], input =
   assert.equal(found, world.path(`${folder}/claude`), args.join(" "));
 }
 
-const layouts: { name: string; shell: string; files: Record<string, string>; env?: Record<string, string> }[] = [
+const layouts: {
+  name: string;
+  shell: string;
+  files: Record<string, string>;
+  env?: Record<string, string>;
+}[] = [
   {
     name: "Debian's files",
     shell: "bash",
@@ -47,7 +54,11 @@ const layouts: { name: string; shell: string; files: Record<string, string>; env
       "~/.bashrc": `case $- in *i*) ;; *) return ;; esac\n${PREPEND}`,
     },
   },
-  { name: "a .bash_profile", shell: "bash", files: { "~/.bash_profile": PREPEND, "~/.bashrc": `set -u\n${PREPEND}` } },
+  {
+    name: "a .bash_profile",
+    shell: "bash",
+    files: { "~/.bash_profile": PREPEND, "~/.bashrc": `set -u\n${PREPEND}` },
+  },
   { name: "its files in the home", shell: "zsh", files: { "~/.zprofile": PREPEND, "~/.zshrc": PREPEND } },
   {
     name: "a ZDOTDIR that only .zshenv knows",

@@ -32,7 +32,7 @@ enum Command {
     Demo,
     /// Start a client with the gateway as its only MCP server
     Run(run::Run),
-    /// Register the gateway and the hook in a client's own files, for starting it from an IDE
+    /// Protect a client however it is started: by a launcher, or in its own files
     Setup(setup::Setup),
     /// Show every server that applies here, with its state
     List,

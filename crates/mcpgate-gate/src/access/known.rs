@@ -30,7 +30,7 @@ pub(super) const CREDENTIALS: [&str; 26] = [
     ".zsh_history",
 ];
 /// The folders in the home folder whose content the user's own programs run.
-pub(super) const RUN_FROM_HOME: [&str; 36] = [
+pub(super) const RUN_FROM_HOME: [&str; 37] = [
     ".asdf",
     ".aws",
     ".bashrc",
@@ -54,6 +54,7 @@ pub(super) const RUN_FROM_HOME: [&str; 36] = [
     ".local/bin",
     ".local/lib",
     ".local/share/applications",
+    ".local/share/mcpgate",
     ".local/share/mise",
     ".local/share/uv",
     ".npm",

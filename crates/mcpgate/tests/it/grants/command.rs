@@ -108,6 +108,7 @@ fn what_amounts_to_full_rights_or_credentials_is_called_that() {
         "--write ~/.bashrc",
         "--write ~/.config",
         "--write ~/.local/bin",
+        "--write ~/.local/share/mcpgate/path.sh",
         "--write ~/other",
         "--write /usr/local",
         "--socket ~/docker.sock",
