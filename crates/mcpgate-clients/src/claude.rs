@@ -18,6 +18,7 @@ mod session;
 mod setup;
 mod sources;
 mod state;
+mod system;
 #[cfg(test)]
 mod tests;
 mod workspace;
@@ -30,6 +31,7 @@ use crate::{
     dialect::Dialect,
     exposure::UserExposure,
     files::{ServerFiles, ServerTable},
+    gateway::GATEWAY,
     hook::HookFacts,
     ide::IdeExtension,
     launch::{LaunchError, LaunchPlan, LaunchRequest},
@@ -113,15 +115,16 @@ impl Profile for Claude {
         setup::plan(request)
     }
 
-    fn system_setup(&self, _: &SystemRequest<'_>) -> Result<SystemPlan, SystemError> {
-        Err(SystemError::Unsupported {
-            client: self.command(),
-            cause: "mcpgate writes no managed config for this client",
-        })
+    fn system_setup(&self, request: &SystemRequest<'_>) -> Result<SystemPlan, SystemError> {
+        system::plan(request)
     }
 
     fn system_registration(&self) -> Option<SystemRegistration> {
-        None
+        system::registration()
+    }
+
+    fn managed_gateway(&self) -> Option<String> {
+        system::registration().map(|_| GATEWAY.into())
     }
 
     fn user_exposure(&self, locations: &Locations, project: Option<&Path>) -> UserExposure {

@@ -177,6 +177,18 @@ pub enum LaunchError {
         /// The client's full name.
         client: &'static str,
     },
+    /// The client's managed config admits no server but its own, and the gateway is not among them.
+    #[error(
+        "{} lets {client} start no other server, and mcpgate's gateway is not in it\n  \
+         have your administrator run `sudo mcpgate setup {client} --system`",
+        file.display()
+    )]
+    NotInManagedConfig {
+        /// The administrator's file.
+        file: PathBuf,
+        /// The client's command.
+        client: &'static str,
+    },
     /// A settings file that decides the start cannot be read.
     #[error("{}\n  mend that file, and run the command again", visible(&.0.to_string()))]
     Unreadable(#[from] ReadError),

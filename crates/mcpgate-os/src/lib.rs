@@ -20,6 +20,7 @@ mod pipe;
 mod process_table;
 mod programs;
 mod random;
+mod rights;
 #[cfg(feature = "tokio")]
 mod signals;
 #[cfg(feature = "tokio")]
@@ -55,6 +56,7 @@ pub use pipe::{WatchedInput, closed_by_child};
 pub use process_table::child_processes;
 pub use programs::{URL_OPENER, become_program, parent_id, shell_command};
 pub use random::random_id;
+pub use rights::{Rights, is_root};
 #[cfg(feature = "tokio")]
 pub use signals::StopSignals;
 pub use stamp::{Stamp, is_passing, time_since_change};

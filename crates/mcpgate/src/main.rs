@@ -21,6 +21,7 @@ mod session;
 mod sharing;
 mod spelling;
 mod strict_start;
+mod system_program;
 mod terms;
 mod tool_result;
 mod unhonoured;

@@ -20,8 +20,9 @@ use serde_json::{Map, Value, json};
 use self::{flag_settings::FlagSettings, session::Session};
 use super::{
     arguments::{self, Arity},
-    rules,
+    files, rules,
     sources::Sources,
+    system,
 };
 use crate::{
     gateway::GATEWAY,
@@ -131,21 +132,81 @@ fn add_folders(
     }
 }
 
-fn add_settings(request: &LaunchRequest<'_>, settings: FlagSettings, plan: &mut LaunchPlan) {
+/// Adds the one `--settings`, and gives that argument.
+fn add_settings(
+    request: &LaunchRequest<'_>,
+    settings: FlagSettings,
+    plan: &mut LaunchPlan,
+) -> OsString {
     let text = settings.settings.to_string();
-    if settings.is_from_file {
+    let argument = if settings.is_from_file {
         let path = request.scratch_folder.join("settings.json");
-        plan.args.push(flag("--settings", &path));
+        let argument = flag("--settings", &path);
         plan.files.push(LaunchFile::Text { path, text });
+        argument
     } else {
-        plan.args.push(flag("--settings", text));
+        flag("--settings", text)
+    };
+    plan.args.push(argument.clone());
+    argument
+}
+
+/// Whether the administrator's config starts the gateway. Claude Code then takes no servers from its flags.
+fn is_managed() -> Result<bool, LaunchError> {
+    let file = system::servers_file();
+    if system::registration().is_some() {
+        Ok(true)
+    } else if file.exists() {
+        let client = files::COMMAND;
+        Err(LaunchError::NotInManagedConfig { file, client })
+    } else {
+        Ok(false)
     }
 }
 
+/// Leaves the servers to the managed config, which also turns the prompts for the gateway's tools off.
+fn add_managed_gateway(
+    request: &LaunchRequest<'_>,
+    settings: &mut FlagSettings,
+    plan: &mut LaunchPlan,
+) {
+    if !request.gateway.owns_consent {
+        settings.push(&["permissions", "ask"], rules::server_rule(GATEWAY).into());
+    }
+    plan.notices.push(format!(
+        "every server is served through {GATEWAY}, since {} lets Claude Code start no other.",
+        system::servers_file().display()
+    ));
+}
+
+fn add_gateways(
+    request: &LaunchRequest<'_>,
+    sources: &Sources,
+    settings: &mut FlagSettings,
+    plan: &mut LaunchPlan,
+) {
+    let entries = gateway_entries(request);
+    settings.admit(entries.values(), sources);
+    let config = json!({"mcpServers": entries});
+    let flags = [
+        ONLY_OUR_SERVERS.into(),
+        flag("--mcp-config", config.to_string()),
+    ];
+    plan.args.splice(..0, flags);
+}
+
 /// The user's arguments without those that the plan passes in a form of its own.
-fn remaining_user_args(args: &[OsString]) -> Vec<OsString> {
-    let args = arguments::replaced(args, "--settings", Arity::One, ONLY_OUR_SERVERS);
-    arguments::replaced(&args, added_folders::FLAG, Arity::Many, ONLY_OUR_SERVERS)
+///
+/// `filler` takes their place. It is an argument of the plan's, and so changes nothing when it is repeated.
+fn remaining_user_args(args: &[OsString], filler: &str) -> Vec<OsString> {
+    let args = arguments::replaced(args, "--settings", Arity::One, filler);
+    let mut args = arguments::replaced(&args, added_folders::FLAG, Arity::Many, filler);
+    for word in &mut args {
+        if word == ONLY_OUR_SERVERS {
+            *word = filler.into();
+        }
+    }
+    args
 }
 
 pub(super) fn plan(request: &LaunchRequest<'_>) -> Result<LaunchPlan, LaunchError> {
@@ -165,19 +226,11 @@ pub(super) fn plan(request: &LaunchRequest<'_>) -> Result<LaunchPlan, LaunchErro
         &mut Reader::waiting(),
     )?;
 
-    let entries = gateway_entries(request);
-    let config = json!({"mcpServers": entries});
+    let is_managed = is_managed()?;
     let start_timeout = locations.var("MCP_TIMEOUT").unwrap_or("30000");
     let mut plan = LaunchPlan {
-        args: vec![
-            ONLY_OUR_SERVERS.into(),
-            flag("--mcp-config", config.to_string()),
-        ],
-        user_args: Some(remaining_user_args(request.user_args)),
         variables: vec![("MCP_TIMEOUT", start_timeout.into())],
-        env_file_variables: Vec::new(),
-        files: Vec::new(),
-        notices: Vec::new(),
+        ..LaunchPlan::default()
     };
     let mut settings = FlagSettings::of_user(&sources);
     if session.is_restricted {
@@ -190,9 +243,19 @@ pub(super) fn plan(request: &LaunchRequest<'_>) -> Result<LaunchPlan, LaunchErro
         plan.args.push(flag(CONFIG_ROOT, session.folder));
     }
     settings.add_hook(request.hook_command, &sources);
-    settings.admit(entries.values(), &sources);
+    if is_managed {
+        add_managed_gateway(request, &mut settings, &mut plan);
+    } else {
+        add_gateways(request, &sources, &mut settings, &mut plan);
+    }
     add_folders(request, &session, &mut settings, &mut plan);
-    add_settings(request, settings, &mut plan);
+    let settings_argument = add_settings(request, settings, &mut plan);
+    let filler = if is_managed {
+        settings_argument.to_string_lossy()
+    } else {
+        ONLY_OUR_SERVERS.into()
+    };
+    plan.user_args = Some(remaining_user_args(request.user_args, &filler));
 
     let allowed = pre_allowing_rules(request);
     if !allowed.is_empty() {

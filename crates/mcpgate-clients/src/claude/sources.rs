@@ -15,7 +15,7 @@ use super::{
 };
 use crate::locations::Locations;
 
-const MANAGED_FOLDER: &str = if cfg!(target_os = "macos") {
+pub(super) const MANAGED_FOLDER: &str = if cfg!(target_os = "macos") {
     "/Library/Application Support/ClaudeCode"
 } else {
     "/etc/claude-code"

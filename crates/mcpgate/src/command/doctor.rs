@@ -220,6 +220,7 @@ impl Report<'_> {
     fn print_clients(&self, out: &mut Output) -> io::Result<()> {
         for Exposure {
             client,
+            system,
             routes,
             launcher,
         } in &self.clients
@@ -232,6 +233,12 @@ impl Report<'_> {
                 (WARNING, "is not protected here when started by itself")
             };
             out.parts(&[(BOLD, &format!("{client} ")), verdict])?;
+            if let Some(system) = system {
+                out.line(format!(
+                    "  the gateway is set up for every user in {}",
+                    system.file.display()
+                ))?;
+            }
             launcher.print(out)?;
             if launcher.covers_this_shell() && !routes.is_empty() {
                 out.styled(DIM, "  only where the launcher is bypassed:")?;

@@ -13,6 +13,7 @@ mod proposal;
 mod record;
 mod servers;
 mod step;
+mod system;
 mod undo;
 mod upgrade;
 
@@ -37,8 +38,8 @@ const POLICY_QUESTION: &str = "You have no policy, so every call asks. Start wit
 
 #[derive(Args)]
 pub(crate) struct Setup {
-    #[arg(help = client_names("or"))]
-    client: Client,
+    #[arg(help = client_names("or"), required_unless_present = "system")]
+    client: Option<Client>,
     /// Make the client's plain command, and its IDE extension, go through `run`; moves nothing
     #[arg(long, conflicts_with = "no_policy")]
     launcher: bool,
@@ -54,23 +55,28 @@ pub(crate) struct Setup {
     /// Do not write a starter policy, or any rule that allows
     #[arg(long)]
     no_policy: bool,
+    #[command(flatten)]
+    for_system: system::SystemOptions,
 }
 
 impl Setup {
     pub(crate) fn run(self, shared: &SharedOptions) -> CommandResult {
+        let Some(client) = self.client.filter(|_| !self.for_system.system) else {
+            return self.run_for_system();
+        };
         let context = shared.context()?;
         let out = &mut Output::stdout();
         if self.launcher {
-            return self.run_for_launcher(&context, self.client, out);
+            return self.run_for_launcher(&context, client, out);
         }
         if !self.dry_run && SetupRecord::folder(&context).exists() {
             // Taking the lock settles a run that was killed, so that the plan starts from what is true.
             RecordsLock::take(&context)?;
         }
         if self.undo {
-            self.take_back(&context, out)
+            self.take_back(client, &context, out)
         } else {
-            self.set_up(&context, out)
+            self.set_up(client, &context, out)
         }
     }
 
@@ -88,8 +94,7 @@ impl Setup {
         }
     }
 
-    fn set_up(&self, context: &Context, out: &mut Output) -> CommandResult {
-        let client = self.client;
+    fn set_up(&self, client: Client, context: &Context, out: &mut Output) -> CommandResult {
         let record = SetupRecord::current(context, client)?.unwrap_or_default();
         let policy_choice = self.policy_choice(context, out)?;
         let proposal = Proposal::new(context, client, &record, policy_choice)?;
@@ -113,8 +118,7 @@ impl Setup {
         Ok(out.line(proposal.notice)?)
     }
 
-    fn take_back(&self, context: &Context, out: &mut Output) -> CommandResult {
-        let client = self.client;
+    fn take_back(&self, client: Client, context: &Context, out: &mut Output) -> CommandResult {
         launcher::mention_if_installed(context, client, out)?;
         let Some(undo) = Undo::read(context, client)? else {
             return Ok(out.line(format!(

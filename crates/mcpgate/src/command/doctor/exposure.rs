@@ -2,16 +2,18 @@
 
 use std::path::Path;
 
-use mcpgate_clients::{GATEWAY, profile, real_program};
+use mcpgate_clients::{GATEWAY, SystemRegistration, profile, real_program};
 use mcpgate_config::{read_carried, repository_files_of};
 use mcpgate_gate::{Client, Context, GateState, ProblemKind, Reader};
 use serde_json::{Value, json};
 
 use super::launcher::LauncherReport;
-use crate::launchers::script::launcher_file;
+use crate::{launchers::script::launcher_file, system_program};
 
 pub(super) struct Exposure {
     pub(super) client: Client,
+    /// The managed config that has the gateway, if one does.
+    pub(super) system: Option<SystemRegistration>,
     /// Each open route, with how to close it.
     pub(super) routes: Vec<String>,
     pub(super) launcher: LauncherReport,
@@ -21,6 +23,10 @@ impl Exposure {
     pub(super) fn to_json(&self) -> Value {
         json!({
             "client": self.client.as_str(),
+            "system": self.system.as_ref().map(|system| json!({
+                "file": system.file.to_string_lossy(),
+                "exclusive": system.is_exclusive,
+            })),
             "protected": self.routes.is_empty(),
             "openRoutes": self.routes,
             "launcher": self.launcher.to_json(),
@@ -33,16 +39,27 @@ pub(super) fn of_installed_clients(context: &Context, state: &GateState) -> Vec<
     let mut exposures = Vec::new();
     for &client in Client::ALL {
         let user = profile(client).user_exposure(context.locations(), state.project());
-        if !user.is_set_up
+        let system = profile(client).system_registration();
+        if system.is_none()
+            && !user.is_set_up
             && real_program(context.locations(), client.as_str()).is_none()
             && !launcher_file(context, client).exists()
         {
             continue;
         }
-        let mut routes = user.routes;
+        let is_exclusive = system.as_ref().is_some_and(|system| system.is_exclusive);
+        let mut routes = if is_exclusive {
+            Vec::new()
+        } else {
+            user.routes
+        };
+        if let Some(system) = &system {
+            routes.extend_from_slice(&system.routes);
+            routes.extend(system_program::faults(&system.program, client.as_str()));
+        }
         if let Some(project) = state.checkout() {
             for folder in project.folders(context.cwd()) {
-                if user.starts_repository_servers {
+                if user.starts_repository_servers && !is_exclusive {
                     routes.extend(repository_servers(
                         client,
                         context,
@@ -55,6 +72,7 @@ pub(super) fn of_installed_clients(context: &Context, state: &GateState) -> Vec<
         }
         exposures.push(Exposure {
             client,
+            system,
             routes,
             launcher: LauncherReport::read(context, client),
         });

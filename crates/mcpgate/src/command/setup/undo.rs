@@ -113,29 +113,17 @@ impl Undo {
     }
 
     fn change_of(&self, file: &Path) -> CommandResult<FileChange> {
-        let mut draft = Draft::read(file)?;
         let (shared, own): (Vec<_>, Vec<_>) = self
             .steps_of(file)
             .into_iter()
             .partition(|step| self.is_shared(step));
-        if shared.is_empty() {
-            // The copies give back the very bytes, as far back as nobody else has edited the file.
-            let text = draft.text()?;
-            for copy in self.record.texts.iter().rev() {
-                if copy.file == file && *text == copy.after {
-                    text.clone_from(&copy.before);
-                }
-            }
-        }
-        for step in own.iter().rev() {
-            // Putting back an item of our own would also put back the list that an earlier step made for it.
-            if !own.iter().any(|other| step.pulls_item_of(other)) {
-                step.undo(&mut draft)?;
-            }
-        }
-        // The steps were undone from last to first, but the servers return in their old order.
-        draft.reverse_additions();
-        draft.finish()
+        // A copy would take the shared steps back too.
+        let copies = if shared.is_empty() {
+            self.record.texts.as_slice()
+        } else {
+            &[]
+        };
+        without_steps(file, &own, copies)
     }
 
     fn is_shared(&self, step: &Step) -> bool {
@@ -163,4 +151,29 @@ impl Undo {
         record.steps.splice(..0, inherited);
         Some(record)
     }
+}
+
+/// What taking `steps` back does to `file` as it is now.
+pub(super) fn without_steps(
+    file: &Path,
+    steps: &[Step],
+    copies: &[FileChange],
+) -> CommandResult<FileChange> {
+    let mut draft = Draft::read(file)?;
+    // The copies give back the very bytes, as far back as nobody else has edited the file.
+    let text = draft.text()?;
+    for copy in copies.iter().rev() {
+        if copy.file == file && *text == copy.after {
+            text.clone_from(&copy.before);
+        }
+    }
+    for step in steps.iter().rev() {
+        // Putting back an item of our own would also put back the list that an earlier step made for it.
+        if !steps.iter().any(|other| step.pulls_item_of(other)) {
+            step.undo(&mut draft)?;
+        }
+    }
+    // The steps were undone from last to first, but the servers return in their old order.
+    draft.reverse_additions();
+    draft.finish()
 }

@@ -1,0 +1,97 @@
+//! Claude Code's managed config. Beside a `managed-mcp.json` it starts that file's servers and no other.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use super::{files, rules, sources::MANAGED_FOLDER};
+use crate::{
+    gateway::{GATEWAY, MANAGED_FLAG, is_ours},
+    settings::{self, members},
+    system::{
+        SystemChange::{Push, Set},
+        SystemEdit, SystemError, SystemPlan, SystemRegistration, SystemRequest,
+    },
+};
+
+const SERVERS: &str = "mcpServers";
+
+pub(super) fn servers_file() -> PathBuf {
+    Path::new(MANAGED_FOLDER).join("managed-mcp.json")
+}
+
+/// Whether `entry` starts a gateway that joins the session of `run`.
+fn is_managed_gateway(entry: &Value) -> bool {
+    let args = entry["args"].as_array();
+    is_ours(entry) && args.is_some_and(|args| args.contains(&MANAGED_FLAG.into()))
+}
+
+/// A sentence on the administrator's other servers in `content`, if there are any.
+fn other_servers(content: &Value) -> Option<String> {
+    let others = members(&content[SERVERS]).filter(|(_, entry)| !is_ours(entry));
+    let names: Vec<_> = others.map(|(name, _)| name.as_str()).collect();
+    (!names.is_empty()).then(|| {
+        format!(
+            "it starts {} from {} itself, outside the broker: to have the policy apply, move that to each \
+             user's own servers",
+            names.join(", "),
+            servers_file().display()
+        )
+    })
+}
+
+pub(super) fn plan(request: &SystemRequest<'_>) -> Result<SystemPlan, SystemError> {
+    let file = servers_file();
+    let content = settings::read(&file)?;
+    let registered = &content[SERVERS][GATEWAY];
+    let mut edits = Vec::new();
+    if is_managed_gateway(registered) {
+        // The keys and flags that the administrator has added to the entry stay.
+        let path = [SERVERS, GATEWAY, "command"];
+        edits.push(SystemEdit::new(&file, &path, Set(request.program.into())));
+    } else if registered.is_null() {
+        let client = format!("--client={}", files::COMMAND);
+        let entry = json!({"command": request.program, "args": ["serve", MANAGED_FLAG, client]});
+        edits.push(SystemEdit::new(&file, &[SERVERS, GATEWAY], Set(entry)));
+    } else {
+        return Err(SystemError::Conflict {
+            file,
+            cause: format!("has another server named {GATEWAY}"),
+            remedy: "rename or remove that entry, and run the command again".into(),
+        });
+    }
+    // The broker asks for the gateway's tools. Allowing them is safe only because, after the edit above, no
+    // other server can have its name.
+    edits.push(SystemEdit::new(
+        Path::new(MANAGED_FOLDER).join("managed-settings.json"),
+        &["permissions", "allow"],
+        Push(rules::server_rule(GATEWAY).into()),
+    ));
+    let mut notes = vec![
+        format!(
+            "Claude Code will start no server that is not in {}, and will refuse `claude mcp add`. Each user's \
+             own and approved servers are served through {GATEWAY}, so their tools' names change.",
+            file.display()
+        ),
+        "A repository's hooks and helpers still run when Claude Code is started by itself. \
+         `mcpgate setup claude --launcher` holds them back."
+            .into(),
+    ];
+    notes.extend(other_servers(&content).map(|route| format!("Also, {route}.")));
+    Ok(SystemPlan { edits, notes })
+}
+
+pub(super) fn registration() -> Option<SystemRegistration> {
+    let file = servers_file();
+    let content = settings::read(&file).ok()?;
+    let entry = &content[SERVERS][GATEWAY];
+    if !is_managed_gateway(entry) {
+        return None;
+    }
+    Some(SystemRegistration {
+        program: entry["command"].as_str()?.into(),
+        is_exclusive: true,
+        routes: other_servers(&content).into_iter().collect(),
+        file,
+    })
+}
