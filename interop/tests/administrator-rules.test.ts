@@ -218,6 +218,10 @@ test("the commands name the file that decides, and promise nothing that it overr
   const doctor = await world.run("doctor");
   says(doctor, `${FILE}: line 1`, "sudoedit");
   assert.equal(doctor.code, 1);
+  const marks = world.read("~/marks");
+  says(await world.run("tools", "--refresh"), "`modes` is empty");
+  says(await world.run("call", "own", "look", "--mode=full_access"), "`modes` is empty");
+  assert.equal(world.read("~/marks"), marks, "the server was started");
 });
 
 test("under run, the broker alone asks for a tool that an ask rule covers", async (t) => {
