@@ -42,6 +42,31 @@ export function assertPrivateEtc(): void {
   }
 }
 
+const mount = (...args: string[]) => execFileSync("mount", ["--no-mtab", ...args]);
+
+/**
+ * Moves to a top folder that is this root's, with the same contents. In an ordinary user's namespace the machine's
+ * own belongs to nobody, and mcpgate believes no administrator's file below such a folder.
+ */
+function ownTopFolder(): void {
+  const workingFolder = process.cwd();
+  const top = fs.mkdtempSync(join(tmpdir(), "mcpgate-top-"));
+  mount("-t", "tmpfs", "-o", "mode=755", "--make-unbindable", SOURCE, top);
+  for (const entry of fs.readdirSync("/", { withFileTypes: true })) {
+    const path = `/${entry.name}`;
+    if (entry.isSymbolicLink()) fs.symlinkSync(fs.readlinkSync(path), top + path);
+    if (!entry.isDirectory()) continue;
+    fs.mkdirSync(top + path);
+    mount("--rbind", path, top + path);
+  }
+  mount("--make-private", top);
+  fs.mkdirSync(join(top, "old-top"));
+  execFileSync("pivot_root", [top, join(top, "old-top")], { env: { PATH: "/usr/sbin:/sbin" } });
+  execFileSync("umount", ["--no-mtab", "--lazy", "/old-top"]);
+  for (const folder of ["/old-top", top]) fs.rmdirSync(folder);
+  process.chdir(workingFolder);
+}
+
 /**
  * Puts overlays on /etc and /var/lib for this process and its children. Call it first in a test file: it starts
  * the file again in a new mount namespace, so whatever stands before it runs twice.
@@ -54,8 +79,8 @@ export function privateEtc(): void {
     process.execve("/usr/bin/env", ["env", "unshare", "--mount", "--propagation=private", ...again], env);
   }
   assertPrivateNamespace();
+  if (fs.statSync("/").uid !== 0) ownTopFolder();
   const layers = fs.mkdtempSync(join(tmpdir(), "mcpgate-layers-"));
-  const mount = (...args: string[]) => execFileSync("mount", ["--no-mtab", ...args]);
   mount("-t", "tmpfs", SOURCE, layers);
   for (const folder of FOLDERS) {
     const upper = join(layers, folder, "upper");
