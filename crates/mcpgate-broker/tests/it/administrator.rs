@@ -1,7 +1,5 @@
 //! The administrator's rules and modes, against whatever the user writes.
 
-#![expect(clippy::unwrap_used, reason = "only tests call these")]
-
 use mcpgate_broker::{
     AdministratorPolicy, ClientRule, Effect, Ground, Mode, Place, Policy, PolicyError, Source,
     Standing, Target,
