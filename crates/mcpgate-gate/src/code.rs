@@ -383,6 +383,11 @@ impl ProjectCode {
         self.paths.get(name).map(PathBuf::as_path)
     }
 
+    /// The name of each path, and of each part of a file.
+    pub(crate) fn names(&self) -> impl Iterator<Item = &String> {
+        self.paths.keys().chain(self.parts.keys())
+    }
+
     /// The file's name, its path and the text of the part that is shown as `name`.
     pub(crate) fn part(&self, name: &str) -> Option<(&str, &Path, &str)> {
         if self.paths.contains_key(name) {

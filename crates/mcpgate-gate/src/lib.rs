@@ -119,7 +119,10 @@ pub use mcpgate_files::{Position, ReadCause};
 pub use mcpgate_text::Digest;
 pub use own_folder::NeutralFolder;
 pub use preview::Preview;
-pub use scan::{Finding, NextStep, Scan, scan};
+pub use scan::{
+    BaseError, Change, ChangedItem, Comparison, Difference, Finding, NextStep, Scan, scan,
+    scan_against,
+};
 pub use server::Server;
 pub use server_state::State;
 pub use shell_output::LaunchError;

@@ -1,10 +1,18 @@
 //! Every server that a clone carries, in any client's file, whether or not we would serve it.
 
+mod base;
+mod compare;
+mod comparison;
 mod finding;
+mod footprint;
+mod snapshot;
 mod walk;
 
 use std::{collections::BTreeMap, path::PathBuf};
 
+pub use base::BaseError;
+pub use compare::scan_against;
+pub use comparison::{Change, ChangedItem, Comparison, Difference};
 pub use finding::{Finding, NextStep};
 use mcpgate_config::{
     Client, Context, ContextError, Fragment, Problem, Project, Reader, repository_files_of,
@@ -139,7 +147,13 @@ struct Unplaced {
 }
 
 /// Holds each entry against the gate. Entries of one view are judged together, and one state is kept at a time.
-fn judge(all: Vec<Found>, context: &Context) -> Result<Vec<Finding>, ContextError> {
+///
+/// `note` is given each entry with its position, and the row that it is part of.
+fn judge(
+    all: Vec<Found>,
+    context: &Context,
+    mut note: impl FnMut(usize, &Found, Option<(&Server, &Context)>),
+) -> Result<Vec<Finding>, ContextError> {
     let mut by_view = BTreeMap::<View, Vec<Unplaced>>::new();
     for (position, found) in all.into_iter().enumerate() {
         let mut other_views = View::all_for(&found, context)?.into_iter();
@@ -173,6 +187,7 @@ fn judge(all: Vec<Found>, context: &Context) -> Result<Vec<Finding>, ContextErro
                 || why_not_reviewable(&entry.found),
                 |row| view.step_for(row),
             );
+            note(entry.position, &entry.found, row.map(|row| (row, &there)));
             let mut finding = Finding::of(entry.found.fragment, row, &state);
             finding.next_step = (!finding.cleared).then_some(step);
             findings.insert(entry.position, finding);
@@ -182,12 +197,9 @@ fn judge(all: Vec<Found>, context: &Context) -> Result<Vec<Finding>, ContextErro
     Ok(findings.into_values().collect())
 }
 
-/// Looks through the working directory of `context` and the folders below it. It starts nothing.
-pub fn scan(context: &Context) -> Result<Scan, ContextError> {
-    let walk = Walk::through(context)?;
-    let mut findings = judge(walk.found, context)?;
-    let workspaces = workspace::all_below(context);
-    let reviews = workspace::agent_reviews(&workspaces);
+/// An agent's servers are reviewed with the workspace that holds its file.
+fn go_by_agent_reviews(findings: &mut [Finding], workspaces: &[Workspace]) {
+    let reviews = workspace::agent_reviews(workspaces);
     for finding in findings.iter_mut().filter(|finding| !finding.cleared) {
         if let Some(review) = reviews.get(finding.file.as_path()) {
             finding.cleared = review.is_approved;
@@ -202,6 +214,15 @@ pub fn scan(context: &Context) -> Result<Scan, ContextError> {
             });
         }
     }
+}
+
+/// Looks through the working directory of `context` and the folders below it. It starts nothing.
+pub fn scan(context: &Context) -> Result<Scan, ContextError> {
+    let walk = Walk::through(context)?;
+    let mut findings = judge(walk.found, context, |_, _, _| {})?;
+    let workspaces = workspace::all_below(context, &mut Reader::default());
+    let workspaces = workspace::with_own_items(&workspaces);
+    go_by_agent_reviews(&mut findings, &workspaces);
     Ok(Scan {
         findings,
         unreadable: walk.unreadable,

@@ -6,6 +6,7 @@
 
 mod account;
 mod beneath;
+mod checkout;
 mod exchange;
 mod files;
 mod foreground;
@@ -36,6 +37,7 @@ mod watch;
 
 pub use account::{account_home, account_name, host_name};
 pub use beneath::NameBeneath;
+pub use checkout::{create_private, path_from_bytes};
 pub use exchange::{exchange_files, rename_unless_taken, sync_folder_of, write_new_file};
 pub use files::{
     Access, is_executable, is_private_folder, is_same_file, is_socket, lock, lock_private,

@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use mcpgate_config::{Author, Entry, Fragment, VariableUse, key, variable_uses_of};
 use serde_json::Value;
 
-use crate::{GateState, Server, State, mask::mask_entry, server::target_text};
+use crate::{
+    Digest, GateState, Server, State, entry_digest, mask::mask_entry, server::target_text,
+};
 
 /// What a person can do about an entry that is not approved.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -46,6 +48,11 @@ pub struct Finding {
 }
 
 impl Finding {
+    /// The digest of the entry, in which spacing and the order of keys do not count.
+    pub fn digest(&self) -> Digest {
+        entry_digest(&self.entry)
+    }
+
     /// `row` is the server that the entry is part of, or a copy of, in `state`.
     pub(super) fn of(mut fragment: Fragment, row: Option<&Server>, state: &GateState) -> Self {
         let uses = variable_uses_of(&fragment);

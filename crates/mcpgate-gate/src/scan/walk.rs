@@ -2,7 +2,7 @@
 
 use std::{
     collections::HashSet,
-    ffi::OsString,
+    ffi::{OsStr, OsString},
     fs,
     io::{self, ErrorKind},
     path::{Component, Path, PathBuf},
@@ -32,7 +32,9 @@ pub(super) struct Found {
 pub(super) struct Walk {
     pub(super) found: Vec<Found>,
     pub(super) unreadable: Vec<Problem>,
-    files_read: HashSet<PathBuf>,
+    pub(super) files_read: HashSet<PathBuf>,
+    /// Each manifest, with a path in which it says that its servers are.
+    pub(super) named_files: Vec<(PathBuf, PathBuf)>,
     folders_reported: HashSet<PathBuf>,
 }
 
@@ -57,14 +59,49 @@ fn list(folder: &Path) -> io::Result<Vec<Listed>> {
     Ok(listing)
 }
 
-impl Listed {
-    /// Case does not count, since some file systems ignore it.
-    fn matches(&self, part: &str) -> bool {
-        let Some(ending) = part.strip_prefix('*') else {
-            return self.name.eq_ignore_ascii_case(part);
-        };
-        let name = self.name.as_encoded_bytes();
-        name[name.len().saturating_sub(ending.len())..].eq_ignore_ascii_case(ending.as_bytes())
+/// Case does not count, since some file systems ignore it.
+fn name_matches(name: &OsStr, part: &str) -> bool {
+    let Some(ending) = part.strip_prefix('*') else {
+        return name.eq_ignore_ascii_case(part);
+    };
+    let name = name.as_encoded_bytes();
+    name[name.len().saturating_sub(ending.len())..].eq_ignore_ascii_case(ending.as_bytes())
+}
+
+/// Whether the last of `names` are those that `parts` describe.
+fn ends_as(names: &[&OsStr], parts: &[&str]) -> bool {
+    match (names.split_last(), parts.split_last()) {
+        (_, None) => true,
+        (_, Some((&"**", parts))) => (0..=names.len()).any(|end| ends_as(&names[..end], parts)),
+        (Some((name, names)), Some((part, parts))) => {
+            name_matches(name, part) && ends_as(names, parts)
+        }
+        (None, Some(_)) => false,
+    }
+}
+
+/// The patterns that a walk looks for, to hold a path against without any file system.
+pub(super) struct Patterns(Vec<Vec<&'static str>>);
+
+impl Patterns {
+    pub(super) fn all() -> Self {
+        let served = repository_files().map(|(_, pattern)| pattern);
+        let unserved = FORMATS.iter().map(|format| format.pattern);
+        let patterns = LAYERS.into_iter().chain(served).chain(unserved);
+        Self(patterns.map(|it| it.split('/').collect()).collect())
+    }
+
+    /// Whether a walk would read a file at `path`.
+    pub(super) fn match_file(&self, path: &Path) -> bool {
+        let names: Vec<_> = path.iter().collect();
+        self.0.iter().any(|parts| ends_as(&names, parts))
+    }
+
+    /// Whether a walk would look into a link at `path`.
+    pub(super) fn lead_through(&self, path: &Path) -> bool {
+        let names: Vec<_> = path.iter().collect();
+        let leads = |parts: &Vec<&str>| (1..parts.len()).any(|end| ends_as(&names, &parts[..end]));
+        self.0.iter().any(leads)
     }
 }
 
@@ -119,7 +156,7 @@ impl Walk {
         for entry in listing {
             let pattern_below = match part {
                 "**" if entry.is_worth_entering => pattern,
-                _ if entry.matches(part) => rest,
+                _ if name_matches(&entry.name, part) => rest,
                 _ => continue,
             };
             let path = folder.join(&entry.name);
@@ -179,6 +216,7 @@ impl Walk {
         for (plugin, path) in content.named_files {
             let plugin: PathBuf = plugin.components().collect();
             let named: PathBuf = plugin.join(&path).components().collect();
+            self.named_files.push((file.into(), named.clone()));
             let path = path.display();
             let goes_up = named.components().any(|part| part == Component::ParentDir);
             if goes_up || !named.starts_with(folder) || !named.is_file() {

@@ -23,7 +23,7 @@ const GENERATED: [&str; 7] = [
     "worktrees",
 ];
 
-fn is_marker(name: &OsStr) -> bool {
+pub(crate) fn is_marker(name: &OsStr) -> bool {
     let mut markers = Client::ALL
         .iter()
         .flat_map(|client| profile(*client).workspace_markers());

@@ -8,32 +8,40 @@ use std::{
 use mcpgate_clients::Place;
 use mcpgate_config::{Context, Project, Reader};
 
-use super::{folders, state::Workspace};
+use super::{folders, item::WorkspaceItem, state::Workspace};
 
-/// One workspace for each folder at or below the working directory that has active items of its own.
-///
-/// An item is in the first one that has it. The working directory's comes first, and is always there.
-pub(crate) fn all_below(context: &Context) -> Vec<Workspace> {
-    let top = Workspace::read(context);
-    let Some(repository) = top
-        .project
-        .as_ref()
-        .map(|project| project.repository.clone())
-    else {
-        return vec![top];
+/// The workspace of the working directory, and then that of each folder at or below it with some client's files.
+pub(crate) fn all_below(context: &Context, reader: &mut Reader) -> Vec<Workspace> {
+    let Some(project) = Project::discover(context, reader) else {
+        return vec![Workspace::default()];
     };
-    let mut seen: HashSet<_> = top.items.iter().map(|item| item.digest).collect();
-    let mut workspaces = vec![top];
-    for folder in folders::marked_folders(context.cwd(), &repository) {
+    let marked = folders::marked_folders(context.cwd(), &project.repository);
+    let around = folders::around(&project, context);
+    let mut workspaces = vec![Workspace::read_with(context, project, around, reader)];
+    for folder in marked {
         let Ok(there) = context.clone().with_cwd(&folder) else {
             continue;
         };
-        let Some(project) = Project::discover(&there, &mut Reader::default()) else {
+        let Some(project) = Project::discover(&there, reader) else {
             continue;
         };
-        let mut workspace =
-            Workspace::in_folders(&there, project, vec![(folder, Place::Start)], None);
-        workspace.items.retain(|item| seen.insert(item.digest));
+        let alone = vec![(folder, Place::Start)];
+        workspaces.push(Workspace::read_with(&there, project, alone, reader));
+    }
+    workspaces
+}
+
+/// The first of `all`, and those that add active items. An item stays in the first one that has it.
+pub(crate) fn with_own_items(all: &[Workspace]) -> Vec<Workspace> {
+    let Some((top, below)) = all.split_first() else {
+        return Vec::new();
+    };
+    let identity = |item: &WorkspaceItem| (item.file.clone(), item.digest);
+    let mut seen: HashSet<_> = top.items.iter().map(identity).collect();
+    let mut workspaces = vec![top.clone()];
+    for workspace in below {
+        let mut workspace = workspace.clone();
+        workspace.items.retain(|item| seen.insert(identity(item)));
         if !workspace.items.is_empty() {
             workspaces.push(workspace);
         }

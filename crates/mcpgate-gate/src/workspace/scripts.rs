@@ -17,7 +17,7 @@ use crate::{
 /// What the commands of an entry take from the repository.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Scripts {
-    paths: BTreeMap<PathBuf, Certainty>,
+    pub(super) paths: BTreeMap<PathBuf, Certainty>,
     pub(super) parts: Vec<NamedPart>,
     /// The names of the files that start like a database, and so are not pinned.
     pub(super) databases: BTreeSet<String>,

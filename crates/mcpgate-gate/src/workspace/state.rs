@@ -140,7 +140,7 @@ impl Workspace {
         workspace
     }
 
-    fn read_with(
+    pub(super) fn read_with(
         context: &Context,
         project: Project,
         folders: Vec<(PathBuf, Place)>,

@@ -1,14 +1,18 @@
 //! `mcpgate scan`
 
+mod changes;
+mod lines;
+mod sarif;
+
 use std::{
     collections::BTreeSet,
     io,
     path::{Path, PathBuf},
 };
 
-use clap::Args;
+use clap::{Args, ValueEnum};
 use mcpgate_gate::{
-    Context, Finding, NextStep, Problem, Project, Reader, Workspace, WorkspaceItem,
+    BaseError, Context, Finding, NextStep, Problem, Project, Reader, Workspace, WorkspaceItem,
 };
 use mcpgate_text::shell_word;
 use serde_json::{Value, json};
@@ -28,6 +32,32 @@ pub(crate) struct Scan {
     /// Also exit with 1 for a hook, setting or rule that is not approved
     #[arg(long)]
     workspace: bool,
+    /// Report only what differs from this git revision, such as origin/main
+    #[arg(long, value_name = "REF")]
+    base: Option<String>,
+    /// How to print the report [default: text]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    Sarif,
+}
+
+impl From<BaseError> for CommandError {
+    /// A check that could not compare has found nothing, so it never ends as one that has.
+    fn from(error: BaseError) -> Self {
+        Self::usage(error)
+    }
+}
+
+/// The top of the checkout that `context` is in, or else its working directory.
+fn top_of(context: &Context) -> PathBuf {
+    let project = Project::discover(context, &mut Reader::default());
+    project.map_or(context.cwd().into(), |project| project.repository)
 }
 
 fn to_json(finding: &Finding) -> Value {
@@ -51,6 +81,14 @@ fn to_json(finding: &Finding) -> Value {
 
 impl Scan {
     pub(crate) fn run(self, shared: &SharedOptions) -> CommandResult {
+        let format = match (self.format, shared.json) {
+            (None | Some(Format::Json), true) => Format::Json,
+            (Some(Format::Text | Format::Sarif), true) => {
+                let fault = "--json and --format name different formats\n  leave one of them out";
+                return Err(CommandError::usage(fault));
+            }
+            (format, false) => format.unwrap_or(Format::Text),
+        };
         let context = crate::options::keeping_terms(sharing::as_in_policy(Context::current()?));
         let repository = || {
             Project::discover(&context, &mut Reader::default()).map(|project| project.repository)
@@ -61,13 +99,18 @@ impl Scan {
             .or_else(repository)
             .unwrap_or(".".into());
         let context = context.clone().with_cwd(&folder)?;
+        if let Some(revision) = &self.base {
+            return changes::report(&context, revision, format);
+        }
         let scan = mcpgate_gate::scan(&context)?;
         let has_unapproved_server = scan.findings.iter().any(|finding| !finding.cleared);
         let has_closed_workspace = scan.workspaces.iter().any(|workspace| !workspace.is_open());
-        if shared.json {
-            output::json(&scan_to_json(&scan, context.cwd()))?;
-        } else {
-            print(&scan, context.cwd())?;
+        match format {
+            Format::Text => print(&scan, context.cwd())?,
+            Format::Json => output::json(&scan_to_json(&scan, context.cwd()))?,
+            Format::Sarif => {
+                output::json(&sarif::of_scan(&scan, self.workspace, &top_of(&context)))?
+            }
         }
         CommandError::if_problem_found(
             has_unapproved_server
@@ -89,12 +132,15 @@ fn workspaces_to_json(workspaces: &[Workspace]) -> Value {
     shown
 }
 
+fn problem_to_json(problem: &Problem) -> Value {
+    json!({"file": problem.file.to_string_lossy(), "detail": problem.detail})
+}
+
 fn scan_to_json(scan: &mcpgate_gate::Scan, folder: &Path) -> Value {
-    let unreadable = |problem: &Problem| json!({"file": problem.file.to_string_lossy(), "detail": problem.detail});
     json!({
         "path": folder.to_string_lossy(),
         "servers": scan.findings.iter().map(to_json).collect::<Value>(),
-        "unreadable": scan.unreadable.iter().map(unreadable).collect::<Value>(),
+        "unreadable": scan.unreadable.iter().map(problem_to_json).collect::<Value>(),
         "workspace": workspaces_to_json(&scan.workspaces),
     })
 }

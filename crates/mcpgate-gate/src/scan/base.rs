@@ -1,0 +1,10 @@
+//! A revision of the clone, read without obeying anything in it.
+
+mod copy;
+mod error;
+mod git;
+mod git_folder;
+mod tree;
+
+pub(super) use copy::{BaseCopy, without_dots};
+pub use error::BaseError;

@@ -1,0 +1,83 @@
+//! How a clone differs from a git revision of it.
+
+use std::path::PathBuf;
+
+use mcpgate_config::Problem;
+
+use super::{Finding, Scan};
+use crate::WorkspaceItem;
+
+/// What happened to a server or an item.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Change {
+    /// The revision does not have it in this file.
+    New,
+    /// Its entry differs.
+    Changed,
+    /// Its entry is the same, and a script that is pinned with it is not.
+    ScriptChanged,
+    /// It is a restriction or a guarding hook that is gone, while allow rules beside it stay.
+    Removed,
+}
+
+impl Change {
+    /// Its name in JSON.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::New => "new",
+            Self::Changed => "changed",
+            Self::ScriptChanged => "script-changed",
+            Self::Removed => "removed",
+        }
+    }
+}
+
+/// How a server or an item differs from the revision.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Difference {
+    /// What happened to it.
+    pub change: Change,
+    /// What happened to each of its scripts that differs, such as `tools/serve.js was edited`.
+    pub scripts: Vec<String>,
+}
+
+impl Difference {
+    pub(super) fn new(change: Change, scripts: Vec<String>) -> Self {
+        Self { change, scripts }
+    }
+
+    pub(super) fn of_scripts(scripts: Vec<String>) -> Option<Self> {
+        (!scripts.is_empty()).then(|| Self::new(Change::ScriptChanged, scripts))
+    }
+}
+
+/// An item of a workspace that differs from the revision.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ChangedItem {
+    /// The item. One that was removed is as the revision had it.
+    pub item: WorkspaceItem,
+    /// How it differs.
+    pub difference: Difference,
+    /// Where `approve --workspace` shows it.
+    pub folder: PathBuf,
+    /// Whether a person here has approved the workspace with this change.
+    pub is_approved: bool,
+}
+
+/// What [`scan_against`](super::scan_against) found.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Comparison {
+    /// The revision's commit. `HEAD` has none before the first commit, and then everything is new.
+    pub commit: Option<String>,
+    /// The entries that differ.
+    pub servers: Vec<(Finding, Difference)>,
+    /// The active items that differ, and then the guards that were removed from beside allow rules.
+    pub items: Vec<ChangedItem>,
+    /// What differs and cannot be read.
+    pub unreadable: Vec<Problem>,
+    /// The whole scan of the clone.
+    pub scan: Scan,
+}
