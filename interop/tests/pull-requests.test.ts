@@ -8,9 +8,9 @@ import { test } from "node:test";
 import { finished, INTEROP, MCPGATE, type Ran, World } from "../support/world.ts";
 
 const SCHEMA = join(INTEROP, "node_modules/@microsoft/jest-sarif/lib/schemas/sarif-2.1.0-rtm.5.json");
-const WORKFLOW = readFileSync(join(INTEROP, "../docs/pull-request-check.yml"), "utf8");
+const MANUAL = readFileSync(join(INTEROP, "../docs/pull-requests.md"), "utf8");
 const SCAN_STEP =
-  WORKFLOW.match(/run: \|\n((?: {10}.*\n)+)/)?.[1] ?? assert.fail("the workflow has no scan step");
+  MANUAL.match(/run: \|\n((?: {10}.*\n)+)/)?.[1] ?? assert.fail("the workflow has no scan step");
 
 function validate(world: World, log: string): Promise<Ran> {
   const python = world.start(join(INTEROP, ".tools/python/bin/python"), [

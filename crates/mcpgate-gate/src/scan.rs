@@ -5,6 +5,7 @@ mod compare;
 mod comparison;
 mod finding;
 mod footprint;
+mod paths;
 mod snapshot;
 mod walk;
 

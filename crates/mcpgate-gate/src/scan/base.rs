@@ -6,5 +6,5 @@ mod git;
 mod git_folder;
 mod tree;
 
-pub(super) use copy::{BaseCopy, without_dots};
+pub(super) use copy::BaseCopy;
 pub use error::BaseError;

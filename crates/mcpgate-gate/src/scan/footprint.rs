@@ -7,19 +7,12 @@ use std::{
 
 use mcpgate_config::{Context, Definition, Project, Reader, Values};
 
-use super::base::without_dots;
+use super::paths::{inside, without_dots};
 use crate::{
     WorkspaceItem,
     code::ProjectCode,
     pin::{Pin, PinError},
 };
-
-/// `path` from `top`, unless it leads out of that.
-pub(super) fn inside(path: &Path, top: &Path) -> Option<PathBuf> {
-    let stays = without_dots(path).starts_with(top);
-    let rest = path.strip_prefix(top).ok().filter(|_| stays)?;
-    Some(rest.components().collect())
-}
 
 fn shown(path: &Path) -> String {
     without_dots(path).to_string_lossy().into_owned()

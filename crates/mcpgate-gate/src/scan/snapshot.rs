@@ -10,8 +10,9 @@ use mcpgate_text::Digest;
 
 use super::{
     Scan,
-    footprint::{Footprint, inside},
+    footprint::Footprint,
     go_by_agent_reviews, judge,
+    paths::inside,
     walk::{Found, Walk},
 };
 use crate::{Server, Workspace, entry_digest, workspace};

@@ -5,7 +5,7 @@ use std::{
     ffi::OsStr,
     fs, io,
     ops::Bound,
-    path::{Component, Path, PathBuf},
+    path::{Path, PathBuf},
 };
 
 use mcpgate_config::{Context, Problem, Project, ReadError};
@@ -18,7 +18,10 @@ use super::{
     git::{GitProgram, Repository},
     tree::{self, Kind},
 };
-use crate::{scan::walk::Patterns, workspace};
+use crate::{
+    scan::{paths::inside, walk::Patterns},
+    workspace,
+};
 
 const MAX_BYTES: u64 = 2 * 1024 * 1024 * 1024;
 /// Linux follows no more in one path.
@@ -31,19 +34,6 @@ struct Entry {
     id: Box<str>,
     /// Which of the repositories has the object.
     repository: usize,
-}
-
-/// `path` with each `..` taken as it is spelled.
-pub(in crate::scan) fn without_dots(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
-    for part in path.components() {
-        if part == Component::ParentDir {
-            plain.pop();
-        } else {
-            plain.push(part);
-        }
-    }
-    plain
 }
 
 /// Whether git makes `working` of `committed` when it ends lines with CRLF.
@@ -274,23 +264,16 @@ impl BaseCopy {
 
     /// A link that leaves the checkout leads where it would from there, and one that stays leads into the copy.
     fn write_link(&mut self, path: &Path, target: &Path) -> io::Result<()> {
-        let from_top = path.with_file_name("").join(target);
-        let real = without_dots(&self.checkout.join(&from_top));
-        let inside = match real.strip_prefix(&self.checkout) {
-            Ok(_) if without_dots(&self.top.join(&from_top)).starts_with(&self.top) => {
-                mcpgate_os::symlink(target, self.top.join(path))?;
-                Some(from_top)
-            }
-            Ok(inside) => {
-                mcpgate_os::symlink(self.top.join(inside), self.top.join(path))?;
-                Some(inside.to_owned())
-            }
-            Err(_) => {
-                mcpgate_os::symlink(&real, self.top.join(path))?;
-                None
-            }
+        let in_checkout = self.checkout.join(path).with_file_name("").join(target);
+        let from_top = inside(&in_checkout, &self.checkout);
+        let target = match &from_top {
+            // Some clients' items hold a link's own text.
+            Some(from_top) if path.with_file_name("").join(target) == *from_top => target.into(),
+            Some(from_top) => self.top.join(from_top),
+            None => in_checkout,
         };
-        self.links.insert(path.into(), inside);
+        mcpgate_os::symlink(target, self.top.join(path))?;
+        self.links.insert(path.into(), from_top);
         Ok(())
     }
 
