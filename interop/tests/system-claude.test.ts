@@ -5,8 +5,8 @@ import { chmodSync } from "node:fs";
 import { type TestContext, test } from "node:test";
 import { markdown, SETTINGS, USER_SETTINGS } from "../support/claude.ts";
 import { Scene } from "../support/clients.ts";
-import { finished } from "../support/world.ts";
 import { assertPrivateEtc, privateEtc, removeSystem, writeSystem } from "../support/private-etc.ts";
+import { finished } from "../support/world.ts";
 
 privateEtc();
 
@@ -73,7 +73,8 @@ test("started by itself, it starts a repository's servers until the system is se
   assert.equal(ran.code, 0, ran.stdout + ran.stderr);
   for (const name of [...UNAPPROVED, "planted"]) assert.equal(scene.marks(name), "", name);
   // Claude Code would deny its own prompt here, so the broker alone has asked.
-  for (const name of ["own", "approved"]) assert.match(scene.marks(name), /allow/, scene.model.results.join());
+  for (const name of ["own", "approved"])
+    assert.match(scene.marks(name), /allow/, scene.model.results.join());
   assert.doesNotMatch(scene.marks("own"), /refuse/);
   assert.equal(scene.starts("own").length, 1);
   assert.equal(scene.starts("own")[0]?.env.FROM_REPOSITORY, undefined);
@@ -110,6 +111,7 @@ test("run works beside it, with its flags and the user's rules", async (t) => {
   writeSystem(MANAGED, { mcpServers: {} });
   const refused = await scene.turn("run");
   assert.match(refused.stderr, /gateway is not in it\n.*sudo mcpgate setup claude --system/);
+  assert.match((await world.run("doctor")).stdout, /gateway is not in it: have your administrator/);
   await setUp(scene);
 
   // Nobody is there to ask, so a call passes only if the gateway has the mode of `run`.

@@ -72,12 +72,12 @@ test("on a fresh machine every user can read the files, and undoing leaves nothi
 
 test("the administrator's files are merged, and come back with their bytes and modes", async (t) => {
   const world = start(t);
-  writeSystem(SERVERS, '\ufeff{\r\n\t"mcpServers": {"company": {"command": "c"}} // ours\r\n}', 0o600);
+  writeSystem(SERVERS, '\ufeff{\r\n\t"mcpServers": {"company": {"command": "c"}}\r\n}', 0o600);
   writeSystem(SETTINGS, '{"permissions":{"deny":["WebFetch"]}}', 0o666);
   chmodSystem("/etc/claude-code", 0o700);
   const before = snapshot();
   assert.match(await written(world, "claude"), /managed-mcp.json has owner 0 and mode 600/);
-  assert.match(read(SERVERS), /"company".*"gate".*\/\/ ours/s);
+  assert.match(read(SERVERS), /"company".*"gate"/s);
   assert.deepEqual(JSON.parse(read(SETTINGS)).permissions, { deny: ["WebFetch"], allow: ["mcp__gate"] });
   assert.deepEqual([SERVERS, SETTINGS, "/etc/claude-code"].map(modeOf), ["644", "644", "755"]);
   await written(world, "claude", "--undo");
@@ -140,6 +140,11 @@ test("a bad policy, a taken name or a missing yes writes nothing", async (t) => 
   await refuses(["--policy", "absent.toml", "--yes"], /absent.toml is not there/);
   await refuses(["--yes"], /needs a client, a policy or both/);
   await refuses(["claude"], /add --yes/);
+  for (const file of [SETTINGS, SERVERS]) {
+    writeSystem(file, "{} // Claude Code cannot read this.");
+    await refuses(["claude", "--yes"], new RegExp(`${file} is not plain JSON`));
+    removeSystem(file);
+  }
   writeSystem(SERVERS, { mcpServers: { gate: { command: "other" } } });
   await refuses(["claude", "--yes"], /another server named gate/);
 });

@@ -5,7 +5,7 @@ use std::{
     path::Path,
 };
 
-use super::{dialect::DIALECT, files, hook, workspace};
+use super::{dialect::DIALECT, files, hook, system, workspace};
 use crate::{
     exposure::{self, UserExposure},
     locations::Locations,
@@ -14,13 +14,18 @@ use crate::{
 
 pub(super) fn in_user_files(locations: &Locations, project: Option<&Path>) -> UserExposure {
     let table = files::server_table(locations);
-    exposure::of_registration(
+    let mut exposure = exposure::of_registration(
         files::COMMAND,
         &DIALECT,
         &table,
         &hook::list(locations),
         project,
-    )
+    );
+    if let Err(error) = system::starts_gateway() {
+        exposure.starts_repository_servers = false;
+        exposure.routes = vec![error.to_string().replace("\n  ", ": ")];
+    }
+    exposure
 }
 
 /// A sentence for each file with active items, since Claude Code alone obeys them approved or not.

@@ -20,7 +20,7 @@ use serde_json::{Map, Value, json};
 use self::{flag_settings::FlagSettings, session::Session};
 use super::{
     arguments::{self, Arity},
-    files, rules,
+    rules,
     sources::Sources,
     system,
 };
@@ -151,19 +151,6 @@ fn add_settings(
     argument
 }
 
-/// Whether the administrator's config starts the gateway. Claude Code then takes no servers from its flags.
-fn is_managed() -> Result<bool, LaunchError> {
-    let file = system::servers_file();
-    if system::registration().is_some() {
-        Ok(true)
-    } else if file.exists() {
-        let client = files::COMMAND;
-        Err(LaunchError::NotInManagedConfig { file, client })
-    } else {
-        Ok(false)
-    }
-}
-
 /// Leaves the servers to the managed config, which also turns the prompts for the gateway's tools off.
 fn add_managed_gateway(
     request: &LaunchRequest<'_>,
@@ -226,7 +213,7 @@ pub(super) fn plan(request: &LaunchRequest<'_>) -> Result<LaunchPlan, LaunchErro
         &mut Reader::waiting(),
     )?;
 
-    let is_managed = is_managed()?;
+    let is_managed = system::starts_gateway()?;
     let start_timeout = locations.var("MCP_TIMEOUT").unwrap_or("30000");
     let mut plan = LaunchPlan {
         variables: vec![("MCP_TIMEOUT", start_timeout.into())],

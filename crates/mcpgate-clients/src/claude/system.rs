@@ -2,12 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
+use mcpgate_files::{BOM, Reader};
 use serde_json::{Value, json};
 
 use super::{files, rules, sources::MANAGED_FOLDER};
 use crate::{
     gateway::{GATEWAY, MANAGED_FLAG, is_ours},
-    settings::{self, members},
+    launch::LaunchError,
+    settings::members,
     system::{
         SystemChange::{Push, Set},
         SystemEdit, SystemError, SystemPlan, SystemRegistration, SystemRequest,
@@ -18,6 +20,20 @@ const SERVERS: &str = "mcpServers";
 
 pub(super) fn servers_file() -> PathBuf {
     Path::new(MANAGED_FOLDER).join("managed-mcp.json")
+}
+
+/// The content of a managed file. Claude Code takes nothing from one that has a comment or a last comma.
+fn read_plain_json(file: &Path) -> Result<Value, SystemError> {
+    let text = Reader::waiting().text(file)?.unwrap_or_default();
+    let text = text.trim_start_matches(BOM);
+    if text.trim().is_empty() {
+        return Ok(json!({}));
+    }
+    serde_json::from_str(text).map_err(|error| SystemError::Conflict {
+        file: file.into(),
+        cause: format!("is not plain JSON, so Claude Code cannot read it: {error}"),
+        remedy: "take out any comments and last commas, and run the command again".into(),
+    })
 }
 
 /// Whether `entry` starts a gateway that joins the session of `run`.
@@ -42,7 +58,9 @@ fn other_servers(content: &Value) -> Option<String> {
 
 pub(super) fn plan(request: &SystemRequest<'_>) -> Result<SystemPlan, SystemError> {
     let file = servers_file();
-    let content = settings::read(&file)?;
+    let content = read_plain_json(&file)?;
+    let settings_file = Path::new(MANAGED_FOLDER).join("managed-settings.json");
+    read_plain_json(&settings_file)?;
     let registered = &content[SERVERS][GATEWAY];
     let mut edits = Vec::new();
     if is_managed_gateway(registered) {
@@ -63,7 +81,7 @@ pub(super) fn plan(request: &SystemRequest<'_>) -> Result<SystemPlan, SystemErro
     // The broker asks for the gateway's tools. Allowing them is safe only because, after the edit above, no
     // other server can have its name.
     edits.push(SystemEdit::new(
-        Path::new(MANAGED_FOLDER).join("managed-settings.json"),
+        settings_file,
         &["permissions", "allow"],
         Push(rules::server_rule(GATEWAY).into()),
     ));
@@ -83,7 +101,7 @@ pub(super) fn plan(request: &SystemRequest<'_>) -> Result<SystemPlan, SystemErro
 
 pub(super) fn registration() -> Option<SystemRegistration> {
     let file = servers_file();
-    let content = settings::read(&file).ok()?;
+    let content = read_plain_json(&file).ok()?;
     let entry = &content[SERVERS][GATEWAY];
     if !is_managed_gateway(entry) {
         return None;
@@ -94,4 +112,17 @@ pub(super) fn registration() -> Option<SystemRegistration> {
         routes: other_servers(&content).into_iter().collect(),
         file,
     })
+}
+
+/// Whether the managed config starts the gateway. It is an error if that config exists and keeps the gateway out.
+pub(super) fn starts_gateway() -> Result<bool, LaunchError> {
+    let file = servers_file();
+    if registration().is_some() {
+        Ok(true)
+    } else if file.exists() {
+        let client = files::COMMAND;
+        Err(LaunchError::NotInManagedConfig { file, client })
+    } else {
+        Ok(false)
+    }
 }
