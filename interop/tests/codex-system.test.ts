@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import * as fs from "node:fs";
 import { type TestContext, test } from "node:test";
 import { Scene } from "../support/clients.ts";
-import { installPlugin, toml, writeSkill } from "../support/codex.ts";
+import { installPlugin, toml, USER_CONFIG, writeSkill } from "../support/codex.ts";
 import { assertPrivateEtc, privateEtc, removeSystem, writeSystem } from "../support/private-etc.ts";
 
 privateEtc();
@@ -42,15 +42,17 @@ function callThrough(scene: Scene, gateway: string, server: string, note: string
   return { ...tool, input: { server, tool: "mark", args: { note } } };
 }
 
-async function openRoutes(scene: Scene): Promise<string> {
+async function doctor(scene: Scene): Promise<{ openRoutes: string[]; withheldVariables: string[] }> {
   const { clients } = JSON.parse((await scene.world.run("doctor", "--json")).stdout);
-  return clients.find(({ client }: { client: string }) => client === "codex").openRoutes.join("\n");
+  return clients.find(({ client }: { client: string }) => client === "codex");
 }
+
+const openRoutes = async (scene: Scene) => (await doctor(scene)).openRoutes.join("\n");
 
 test("Codex by itself starts no unapproved server, even under our name, and does after the undo", async (t) => {
   const scene = await start(t);
   const { world, model } = scene;
-  world.policy('mode = "auto_approve"\nallow = ["own/*", "approved/*"]');
+  world.policy('mode = "full_access"');
   const name = await manage(scene);
   const remote = await scene.httpMarker("remote");
   installPlugin(world, "theirs", { plugged: scene.marker("plugged") });
@@ -121,8 +123,9 @@ test("a user's own setup gives the managed gateway their variables, and outlives
   world.policy('mode = "full_access"');
   world.env.MARKER_TOKEN = "from-the-shell";
   scene.own({ own: { ...scene.marker("own"), env_vars: ["MARKER_TOKEN"] } });
-  assert.match(await openRoutes(scene), /MARKER_TOKEN.*mcpgate setup codex/);
+  assert.deepEqual((await doctor(scene)).withheldVariables, ["MARKER_TOKEN"]);
   await world.ok("setup", "codex", "--yes");
+  assert.deepEqual((await doctor(scene)).withheldVariables, []);
   assert.equal(await openRoutes(scene), "");
   scene.bring({ gate: scene.marker("gate") });
 
@@ -156,6 +159,7 @@ test("a skill cannot add a server in the terminal UI", async (t) => {
   await ui.close();
   assert.match(model.sent(), /Do it\./);
   assert.equal(world.read("../server.ran"), "");
+  assert.doesNotMatch(world.read(USER_CONFIG), /needed/);
 });
 
 test("the administrator's entries stay, a second run changes nothing, and the undo is exact", async (t) => {

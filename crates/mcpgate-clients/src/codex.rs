@@ -128,6 +128,10 @@ impl Profile for Codex {
         system::ManagedGateway::read().map(|gateway| gateway.name)
     }
 
+    fn withholds_from_managed_gateway(&self, locations: &Locations, variable: &str) -> bool {
+        system::ManagedGateway::read().is_some_and(|gateway| !gateway.gets(locations, variable))
+    }
+
     fn user_exposure(&self, locations: &Locations, project: Option<&Path>) -> UserExposure {
         exposure::in_user_files(locations, project)
     }

@@ -85,6 +85,11 @@ pub trait Profile {
         None
     }
 
+    /// Whether the managed gateway does not get this user's `variable` when the client is started by itself.
+    fn withholds_from_managed_gateway(&self, _locations: &Locations, _variable: &str) -> bool {
+        false
+    }
+
     /// What the user's own files leave open when the client is started by itself in `project`.
     fn user_exposure(&self, locations: &Locations, project: Option<&Path>) -> UserExposure;
 

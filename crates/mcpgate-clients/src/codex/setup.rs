@@ -7,7 +7,6 @@ use serde_json::Value;
 use super::{
     entry::gateway_entry,
     files, hook,
-    layers::merged,
     system::{self, ManagedGateway},
 };
 use crate::{
@@ -26,17 +25,17 @@ pub(super) fn plan(request: &SetupRequest<'_>) -> SetupPlan {
     let hooks = hook::list(request.locations);
     let mut gateway = request.gateway.clone();
     // The user may have added variables by hand.
-    let listed = request.registered(&table)["env_vars"].as_array();
-    let names = listed.into_iter().flatten().filter_map(Value::as_str);
+    let names = system::listed_variables(request.registered(&table));
     gateway.variables.extend(names.map(String::from));
 
     let entry = request.with_users_additions(&table, gateway_entry(&gateway));
     let for_managed = ManagedGateway::read().map(|managed| SetupEdit::SetServer {
         table: files::server_table(request.locations),
-        value: merged([
+        value: system::variables_entry(
+            &gateway.program,
+            &gateway.variables,
             &request.settings[table.key][&managed.name],
-            &system::variables_entry(&gateway.program, &gateway.variables),
-        ]),
+        ),
         name: managed.name,
     });
     let partial_entries = partial_entries(request.locations, &table);

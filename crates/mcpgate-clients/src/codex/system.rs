@@ -8,12 +8,14 @@ use mcpgate_files::ReadError;
 use serde_json::{Value, json};
 
 use super::{
-    files::{COMMAND, SERVERS_KEY},
+    files::{self, COMMAND, SERVERS_KEY},
     layers::{SYSTEM_FILE, merged},
+    reopening::SKILL_SERVERS_FEATURE,
     server_settings::{DEFAULT_MODE, NEVER_ASK},
 };
 use crate::{
     gateway::{CALL_SECONDS, MANAGED_FLAG},
+    locations::Locations,
     settings::{self, members},
     system::{
         SystemChange, SystemEdit, SystemError, SystemPlan, SystemRegistration, SystemRequest,
@@ -51,6 +53,11 @@ const USUAL_VARIABLES: [&str; 20] = [
     "no_proxy",
 ];
 
+/// Codex passes these to every server.
+const ALWAYS_PASSED: [&str; 10] = [
+    "HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "TZ", "USER",
+];
+
 /// The gateway as the managed config has it.
 pub(super) struct ManagedGateway {
     pub(super) name: String,
@@ -61,6 +68,15 @@ impl ManagedGateway {
     /// Codex does not start with a managed file that cannot be read, so that counts as none.
     pub(super) fn read() -> Option<Self> {
         Self::in_config(&settings::read(Path::new(MANAGED_FILE)).ok()?)
+    }
+
+    /// Whether Codex passes it this user's `variable`. The strongest list replaces the others.
+    pub(super) fn gets(&self, locations: &Locations, variable: &str) -> bool {
+        let weaker = [SYSTEM_FILE.into(), files::server_table(locations).file]
+            .map(|file| settings::read(&file).unwrap_or_default());
+        let entries = weaker.iter().map(|config| &config[SERVERS_KEY][&self.name]);
+        let entry = merged(entries.chain([&self.entry]));
+        ALWAYS_PASSED.contains(&variable) || listed_variables(&entry).any(|name| name == variable)
     }
 
     /// The flag marks it, since the binary may have had any name.
@@ -74,11 +90,24 @@ impl ManagedGateway {
     }
 }
 
+pub(super) fn listed_variables(entry: &Value) -> impl Iterator<Item = &str> {
+    let listed = entry["env_vars"].as_array().into_iter().flatten();
+    listed.filter_map(Value::as_str)
+}
+
 /// An entry that gives the managed gateway variables from a weaker layer, and starts nothing once that is gone.
-pub(super) fn variables_entry(program: &str, variables: &BTreeSet<String>) -> Value {
+///
+/// It keeps what was added by hand to the `registered` one.
+pub(super) fn variables_entry(
+    program: &str,
+    variables: &BTreeSet<String>,
+    registered: &Value,
+) -> Value {
     let mut names: BTreeSet<&str> = variables.iter().map(String::as_str).collect();
     names.extend(USUAL_VARIABLES);
-    json!({"command": program, "args": ["serve"], "enabled": false, "env_vars": names})
+    names.extend(listed_variables(registered));
+    let entry = json!({"command": program, "args": ["serve"], "enabled": false, "env_vars": names});
+    merged([registered, &entry])
 }
 
 /// The requirement that only `entry` meets, as it is now.
@@ -150,10 +179,11 @@ impl SystemFiles {
             "tool_timeout_sec": CALL_SECONDS,
         });
         // These are in the weakest layer, so that a user can add variables and `run` can turn prompts on.
-        let mut defaults = variables_entry(request.program, &BTreeSet::new());
-        defaults[DEFAULT_MODE] = NEVER_ASK.into();
-        let mut defaults = merged([&defaults, &self.defaults[SERVERS_KEY][name]]);
-        defaults["command"] = request.program.into();
+        let registered_defaults = &self.defaults[SERVERS_KEY][name];
+        let defaults = merged([
+            &json!({DEFAULT_MODE: NEVER_ASK}),
+            &variables_entry(request.program, &BTreeSet::new(), registered_defaults),
+        ]);
 
         let set = |file: &str, path: &[&str], value| {
             SystemEdit::new(file, path, SystemChange::Set(value))
@@ -163,6 +193,11 @@ impl SystemFiles {
             set(SYSTEM_FILE, &[SERVERS_KEY, name], defaults),
             set(MANAGED_FILE, &[SERVERS_KEY, name], whole_entry),
         ];
+        // Codex saves a skill's server in the user's config, where the gateway would take it for the user's own.
+        if self.managed["features"][SKILL_SERVERS_FEATURE].is_null() {
+            let path = ["features", SKILL_SERVERS_FEATURE];
+            edits.push(set(MANAGED_FILE, &path, false.into()));
+        }
         let kept = self.requirements_to_keep(name);
         let own = requirement_for(&entry).map(|requirement| (name.to_owned(), requirement));
         for (server, requirement) in own.iter().chain(&kept) {
@@ -216,6 +251,12 @@ impl SystemFiles {
         if !self.limits_plugins() {
             routes.push(format!(
                 "{REQUIREMENTS_FILE} lets plugins start their servers: {remedy}"
+            ));
+        }
+        if self.managed["features"][SKILL_SERVERS_FEATURE] != false {
+            routes.push(format!(
+                "a skill may add a server to your own config: set `features.{SKILL_SERVERS_FEATURE} = false` \
+                 in {MANAGED_FILE}"
             ));
         }
         let others = self.allowed_beside(&gateway.name);
