@@ -155,7 +155,6 @@ test("a skill cannot add a server in the terminal UI", async (t) => {
   // In this mode Codex installs what a skill needs without asking.
   const ui = scene.terminal(["--dangerously-bypass-approvals-and-sandbox", "use $needy"]);
   await ui.waitUntil("the model has answered", () => model.isFinished());
-  console.log(ui.screen());
   await ui.close();
   assert.match(model.sent(), /Do it\./);
   assert.equal(world.read("../server.ran"), "");

@@ -3,6 +3,7 @@
 mod exposure;
 mod launcher;
 mod policy;
+mod withheld;
 
 use std::io;
 
@@ -223,6 +224,7 @@ impl Report<'_> {
             system,
             routes,
             launcher,
+            withheld_variables,
         } in &self.clients
         {
             let verdict = if routes.is_empty() {
@@ -239,6 +241,7 @@ impl Report<'_> {
                     system.file.display()
                 ))?;
             }
+            withheld::print(out, *client, withheld_variables)?;
             launcher.print(out)?;
             if launcher.covers_this_shell() && !routes.is_empty() {
                 out.styled(DIM, "  only where the launcher is bypassed:")?;

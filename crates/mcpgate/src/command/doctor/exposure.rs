@@ -7,7 +7,7 @@ use mcpgate_config::{read_carried, repository_files_of};
 use mcpgate_gate::{Client, Context, GateState, ProblemKind, Reader};
 use serde_json::{Value, json};
 
-use super::launcher::LauncherReport;
+use super::{launcher::LauncherReport, withheld};
 use crate::{launchers::script::launcher_file, system_program};
 
 pub(super) struct Exposure {
@@ -17,6 +17,7 @@ pub(super) struct Exposure {
     /// Each open route, with how to close it.
     pub(super) routes: Vec<String>,
     pub(super) launcher: LauncherReport,
+    pub(super) withheld_variables: Vec<String>,
 }
 
 impl Exposure {
@@ -30,6 +31,7 @@ impl Exposure {
             "protected": self.routes.is_empty(),
             "openRoutes": self.routes,
             "launcher": self.launcher.to_json(),
+            "withheldVariables": self.withheld_variables,
         })
     }
 }
@@ -75,6 +77,7 @@ pub(super) fn of_installed_clients(context: &Context, state: &GateState) -> Vec<
             system,
             routes,
             launcher: LauncherReport::read(context, client),
+            withheld_variables: withheld::variables(context, client),
         });
     }
     exposures
