@@ -23,6 +23,11 @@ pub fn guard(context: Context, client: Client, attempt: &Attempt) -> Result<(), 
     if let Some(held) = state.held() {
         return Err(held);
     }
+    // No repository's entry can replace a managed gateway.
+    let attempt = &mut attempt.clone();
+    attempt
+        .own_gateways
+        .extend(profile(client).managed_gateway());
     let facts = profile(client).hook();
     if is_clients_own_tool(attempt, facts) || goes_to_our_gateway(attempt, facts) {
         return Ok(());
