@@ -87,7 +87,7 @@ test("Codex by itself starts no unapproved server, even under our name, and does
   assert.match(await openRoutes(scene), /it starts .*pending/);
 });
 
-test("run serves through the managed gateway, with its flags and variables, and one side asks", async (t) => {
+test("run and the launcher use the managed gateway, with flags and variables, and one side asks", async (t) => {
   const scene = await start(t);
   const { world, model } = scene;
   const name = await manage(scene);
@@ -97,7 +97,9 @@ test("run serves through the managed gateway, with its flags and variables, and 
   await scene.watch();
 
   const calls = ["allow it", "refuse it"].map((note) => callThrough(scene, name, "own", note));
-  const ran = await scene.turn("run", ...calls);
+  await world.ok("setup", "codex", "--launcher", "--yes");
+  const PATH = `${world.path("~/.local/share/mcpgate/bin")}:${world.env.PATH}`;
+  const ran = await scene.turn({ under: "alone", env: { PATH } }, ...calls);
   assert.match(scene.marks("own"), /started from-the-shell\ncalled allow it\n$/, model.results + ran.stderr);
 
   const unasked = { under: "run" as const, runFlags: ["--mode=full_access"] };
@@ -129,7 +131,10 @@ test("a user's own setup gives the managed gateway their variables, and outlives
   assert.equal(await openRoutes(scene), "");
   scene.bring({ gate: scene.marker("gate") });
 
-  const ran = await scene.turn(["--dangerously-bypass-hook-trust"], callThrough(scene, name, "own", "managed"));
+  const ran = await scene.turn(
+    ["--dangerously-bypass-hook-trust"],
+    callThrough(scene, name, "own", "managed"),
+  );
   assert.equal(scene.marks("own"), "started from-the-shell\ncalled managed\n", model.results + ran.stderr);
   assert.equal(scene.marks("gate"), "");
 
