@@ -118,7 +118,7 @@ export function quieten(buttons, milliseconds = 600) {
 export function pill(word) {
   const tone = /^(ready|allowed|approved)$/.test(word)
     ? "good"
-    : /^(invalid|denied|policy|rejected)$/.test(word)
+    : /^(banned|invalid|denied|policy|rejected)$/.test(word)
       ? "bad"
       : /^(disabled|inert|reset|cancelled)$/.test(word)
         ? "dim"

@@ -8,7 +8,7 @@ import { termsControls } from "./server-terms.js";
  * @import {Line, Subject, SubjectRow} from "./server-row.js"
  * @import {Project, Server, ServerState} from "./servers.js"
  * @typedef {{
- *   lines: Line[], review: string | null, confined: boolean, canConfine: boolean,
+ *   lines: Line[], review: string | null, confined: boolean, canConfine: boolean, strictOnly: boolean,
  *   details: Line[], tools: {lines: Line[], digest: string} | null,
  * }} Preview
  */
@@ -82,10 +82,11 @@ function approve(row, request, review) {
 function approvalOffer(row, server, identity, first) {
   const element = el("div", "stack");
   /** @type {(preview: Preview, request: object) => HTMLElement | false} */
-  const show = ({ lines, review, confined, canConfine }, request) => {
+  const show = ({ lines, review, confined, canConfine, strictOnly }, request) => {
     const isUnconfined = canConfine && !confined;
     const otherTerms =
       canConfine &&
+      !strictOnly &&
       button(confined ? "Show unconfined terms" : "Show confined terms", async () => {
         const other = { ...identity, confined: !confined, unconfined: confined };
         const next = show(await (await api("preview", other)).json(), other);
@@ -146,6 +147,7 @@ function toolChanges(row, identity, { lines, digest }) {
 async function serverReview(row, server, identity) {
   /** @type {Preview} */
   const preview = await (await api("preview", identity)).json();
+  if (server.banned) return lineBlock(preview.details);
   const tools = preview.tools && toolChanges(row, identity, preview.tools);
   if (server.requiresApproval && (server.awaitsReview || !server.approvedStrictly)) {
     const loose = "Its approval has no terms, so it runs with all your rights. This one would replace it.";
@@ -188,7 +190,7 @@ export function serverSubject({ project }, server) {
   const identity = { project, name, scope, file };
   const states = statesOf(server);
   const waits = server.awaitsReview || toolChanges !== null;
-  const isDecidedHere = waits || server.state === "rejected";
+  const isDecidedHere = waits || (server.state === "rejected" && !server.banned);
   const details = states
     .filter(({ detail }) => detail !== "ready")
     .map(({ detail, remedy }) => (remedy && !isDecidedHere ? `${detail}; ${remedy}` : detail));
@@ -198,7 +200,7 @@ export function serverSubject({ project }, server) {
     scope,
     target,
     states: [
-      ...states.map(({ state }) => state),
+      ...states.map(({ state }) => (server.banned ? "banned" : state)),
       toolChanges ? "tools-changed" : "",
       failure ? "failed" : "",
     ].filter(Boolean),

@@ -12,6 +12,7 @@ import { SubjectRow } from "./server-row.js";
  *   name: string, scope: string, file: string, target: string, transport: string | null,
  *   requiresApproval: boolean, awaitsReview: boolean, approved: boolean, approvedStrictly: boolean,
  *   neutralFolder: string | null, toolChanges: {digest: string} | null, failure: {cause: string} | null,
+ *   banned: {file: string} | null,
  *   inGateways: ServerState[], terms?: Terms, summary?: string | null, locksPackage?: boolean,
  * }} Server
  * @typedef {{state: string, detail: string, items: {file: string}[]}} Workspace

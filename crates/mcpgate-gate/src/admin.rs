@@ -1,8 +1,12 @@
 //! The administrator's file, which nothing of the user's or the repository's loosens.
 
-mod bans;
+mod ban;
+mod ban_rule;
 mod error;
 mod listed;
+mod reached;
+mod strictness;
+mod team_review;
 mod trust;
 
 use std::path::{Path, PathBuf};
@@ -10,11 +14,12 @@ use std::path::{Path, PathBuf};
 use mcpgate_config::{Context, ReadError, Reader};
 use serde_json::Value;
 
-pub use self::error::AdminError;
-use self::{bans::BanRule, error::KeyFault, listed::Listed};
+pub(crate) use self::team_review::{Listing, Waiting};
+pub use self::{ban::Ban, error::AdminError, team_review::ApprovedEntry};
+use self::{ban_rule::BanRule, error::KeyFault, listed::Listed};
 
 /// The keys that the broker reads from [`AdminPolicy::text`].
-const BROKERS_KEYS: [&str; 3] = ["ask", "deny", "modes"];
+const BROKERS_KEYS: [&str; 4] = ["ask", "deny", "modes", "version"];
 
 /// The administrator's file, known to be root's alone. An absent file gives one that says nothing.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -80,6 +85,13 @@ impl AdminPolicy {
             _ => return Err(KeyFault::Unknown(key.into())),
         }
         Ok(())
+    }
+
+    /// Whether both say the same of which servers may run.
+    pub(crate) fn gates_like(&self, other: &Self) -> bool {
+        self.is_strict == other.is_strict
+            && self.approved == other.approved
+            && self.banned == other.banned
     }
 
     /// Where the file is, or would be.

@@ -5,6 +5,7 @@ use mcpgate_text::command_line;
 
 use crate::{
     State,
+    admin::Listing,
     candidate::{Candidate, review_remedy},
     claim::{Approval, Change},
     pin::{PinChange, causes_of, list_causes},
@@ -28,12 +29,16 @@ pub(crate) fn check_approved(candidate: &Candidate<'_>, context: &Context) -> Re
     let Some(claim) = candidate.claim else {
         return Ok(());
     };
-    match &claim.approval {
-        Approval::Approved { .. } => Ok(()),
-        Approval::Rejected => check_not_rejected(candidate),
-        Approval::Pending => Err(pending(candidate)),
-        Approval::Changed(change) => Err(changed(candidate, change, context)),
+    let mut verdict = match &claim.approval {
+        Approval::Approved { .. } => return Ok(()),
+        Approval::Rejected => return check_not_rejected(candidate),
+        Approval::Pending => pending(candidate),
+        Approval::Changed(change) => changed(candidate, change, context),
+    };
+    if let Some(Listing::DoesNotCount(why)) = &claim.listing {
+        verdict.detail += &format!("; {why}");
     }
+    Err(verdict)
 }
 
 fn pending(candidate: &Candidate<'_>) -> Verdict {
@@ -80,6 +85,10 @@ fn changed(candidate: &Candidate<'_>, change: &Change, context: &Context) -> Ver
         Change::Loosened => {
             "you approved it strictly, and another tool has replaced that with an approval that has no terms".into()
         }
+        Change::Unconfined(file) => format!(
+            "you approved it as unconfined, which `strict` in {} forbids",
+            file.display()
+        ),
         Change::Scripts(scripts) => {
             let causes = list_causes(causes_of(scripts));
             if scripts.iter().all(|it| matches!(it, PinChange::Missed(_))) {
@@ -98,9 +107,10 @@ pub(crate) fn ready(candidate: &Candidate<'_>) -> Verdict {
     let Some(claim) = candidate.claim else {
         return Verdict::without_remedy(State::Ready, "ready");
     };
-    let approved = match &claim.decided_in {
-        Some(checkout) => format!("approved in the linked checkout {}", checkout.display()),
-        None => "approved".into(),
+    let approved = match (&claim.listing, &claim.decided_in) {
+        (Some(Listing::Applies(file)), _) => format!("approved by {}", file.display()),
+        (_, Some(checkout)) => format!("approved in the linked checkout {}", checkout.display()),
+        (_, None) => "approved".into(),
     };
     if claim.withheld().is_empty() {
         return Verdict::without_remedy(State::Ready, approved);

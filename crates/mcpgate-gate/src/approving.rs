@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use mcpgate_config::{Context, Reader};
 
 use crate::{
-    DecideError, Digest, Preview, Terms,
+    AdminPolicy, DecideError, Digest, Preview, Terms,
     history::{self, ReviewedApproval},
     kept_texts,
     record::{Record, Subject},
@@ -17,6 +17,17 @@ use crate::{
 pub(crate) fn record_all(previews: Vec<Preview>, context: &Context) -> Result<(), DecideError> {
     let offers = previews.into_iter().map(|preview| preview.offer);
     let offers = offers.collect::<Result<Vec<_>, _>>()?;
+    // The file may have changed since the previews were made.
+    let admin = AdminPolicy::read(context, &mut Reader::default())?;
+    for offer in &offers {
+        let is_forbidden = match &offer.terms {
+            Some(terms) => offer.has_code_to_confine && admin.forbids_unconfined(terms),
+            None => admin.is_strict(),
+        };
+        if is_forbidden {
+            return Err(DecideError::StrictOnly(admin.file().into()));
+        }
+    }
     for of_one_project in offers.chunk_by(|one, next| one.project == next.project) {
         let project = &of_one_project[0].project;
         let mut store = Transaction::begin(context, project)?;

@@ -46,7 +46,14 @@ impl GateState {
     }
 
     /// Whether the store can be read, and says something else of `server` than it did in `earlier`.
+    ///
+    /// A change to what the administrator bans, approves or demands counts as a decision on every server.
     pub fn has_new_decision(&self, earlier: &Self, server: &Server) -> bool {
+        if let (Ok(now), Ok(then)) = (self.admin(), earlier.admin())
+            && !now.gates_like(then)
+        {
+            return true;
+        }
         let (Some(project), Some(subject)) = (self.project(), server.subject()) else {
             return false;
         };

@@ -11,6 +11,7 @@ use serde_json::json;
 
 use crate::{
     Terms,
+    admin::Listing,
     code::ProjectCode,
     digest::entry_digest,
     locked_package,
@@ -46,6 +47,8 @@ pub(crate) enum Change {
     Loosened,
     /// It has a headers helper that the approval did not show as a command that runs.
     Helper,
+    /// It is approved as unconfined, which this file of the administrator's forbids.
+    Unconfined(PathBuf),
 }
 
 /// The part of a server that a person must approve.
@@ -68,6 +71,7 @@ pub(crate) struct Claim {
     pub(crate) approval: Approval,
     /// The linked checkout whose decision it is, unless it is this project's.
     pub(crate) decided_in: Option<PathBuf>,
+    pub(crate) listing: Option<Listing>,
 }
 
 fn overlaid<'a>(entries: impl Iterator<Item = &'a Entry>) -> Entry {
@@ -170,6 +174,7 @@ impl Claim {
             terms: None,
             approval: Approval::Pending,
             decided_in: None,
+            listing: None,
         }
     }
 
@@ -363,10 +368,15 @@ impl Claim {
         }
     }
 
+    /// Whether the repository wrote all that the digest is over.
+    pub(crate) fn is_all_the_repositorys(&self) -> bool {
+        self.fragments.iter().all(is_the_repositorys)
+    }
+
     /// The entry that the digest is over, fit to show and to keep.
     fn entry_to_show(&self) -> Entry {
         let entry = overlaid(self.fragments.iter().map(|fragment| &fragment.entry));
-        if self.fragments.iter().all(is_the_repositorys) {
+        if self.is_all_the_repositorys() {
             entry
         } else {
             mask_entry(&entry)
@@ -374,12 +384,16 @@ impl Claim {
     }
 
     /// The review that approving the server as it is now would keep.
-    pub(crate) fn review(&self, definition: &Definition) -> Result<Review, PinError> {
+    pub(crate) fn review(
+        &self,
+        definition: &Definition,
+        reader: &mut Reader,
+    ) -> Result<Review, PinError> {
         let runs_code = definition.command().is_some() || definition.headers_helper.is_some();
         Ok(Review::new(
             self.entry_to_show(),
             self.precedence,
-            self.code.pins(&mut Reader::default())?,
+            self.code.pins(reader)?,
             if runs_code {
                 Reach::Wide
             } else {

@@ -4,6 +4,8 @@ use std::{io, path::PathBuf};
 
 use mcpgate_text::{command_line, visible};
 
+use crate::{AdminError, Ban};
+
 /// Why a decision was not recorded. It prints as the cause and, on a second line, what to do.
 #[derive(Debug, thiserror::Error)]
 #[error("{}\n  {}", visible(&self.cause()), self.remedy())]
@@ -38,6 +40,14 @@ pub enum DecideError {
     DecisionMoved(String),
     /// Terms are stored as text, and a granted path is not.
     GrantNotText,
+    /// The administrator has banned this server or this host.
+    Banned(String, Ban),
+    /// This file of the administrator's allows only strict approvals that confine.
+    StrictOnly(PathBuf),
+    /// The terms of this server are the administrator's, and the user has no approval to change.
+    ApprovedByAdmin(String),
+    /// What the administrator demands is not known.
+    AdminFile(#[from] AdminError),
 }
 
 impl DecideError {
@@ -66,6 +76,15 @@ impl DecideError {
             Self::DecisionMoved(name) => {
                 format!("nothing was changed: the decision on {name} changed meanwhile")
             }
+            Self::Banned(name, ban) => format!("nothing was changed: {name} is {ban}"),
+            Self::StrictOnly(file) => format!(
+                "nothing was changed: `strict` in {} forbids running a server unconfined",
+                file.display()
+            ),
+            Self::ApprovedByAdmin(name) => format!(
+                "nothing was changed: {name} runs on the administrator's approval, and only your own takes grants"
+            ),
+            Self::AdminFile(error) => format!("nothing was changed: {error}"),
             Self::GrantNotText => "a granted path is not valid UTF-8".into(),
             Self::Write(file, error) => format!("cannot write {}: {error}", file.display()),
         }
@@ -90,6 +109,15 @@ impl DecideError {
             Self::NoTerms(name) => {
                 let approve = command_line("approve --strict", name);
                 return format!("give it some with `{}`", visible(&approve));
+            }
+            Self::Banned(_, ban) => return visible(&ban.remedy()).into(),
+            Self::AdminFile(error) => return visible(&error.remedy()).into(),
+            Self::StrictOnly(_) => {
+                "approve it with `mcpgate approve --strict`, and give it what it needs with `mcpgate grant`"
+            }
+            Self::ApprovedByAdmin(name) => {
+                let approve = command_line("approve --strict", name);
+                return format!("run `{}`, and then this command again", visible(&approve));
             }
             Self::DecisionMoved(_) => "run the command again",
             Self::GrantNotText => "rename it, or grant the folder above it",

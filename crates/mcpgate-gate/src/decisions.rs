@@ -5,7 +5,7 @@ use std::{cell::OnceCell, path::PathBuf};
 use mcpgate_config::{Context, Definition, Project, Reader};
 
 use crate::{
-    ServerKey,
+    AdminPolicy, ServerKey,
     claim::{Approval, Change, Claim},
     history,
     own_folder::{self, NeutralFolder},
@@ -21,6 +21,7 @@ pub(crate) struct Decisions<'a> {
     context: &'a Context,
     project: &'a Project,
     store: &'a Store,
+    admin: &'a AdminPolicy,
     sharing: Sharing,
     /// `None` if the workspace's record cannot be read.
     workspace: Option<WorkspaceDecisions>,
@@ -33,6 +34,7 @@ impl<'a> Decisions<'a> {
         context: &'a Context,
         project: &'a Project,
         store: &'a Store,
+        admin: &'a AdminPolicy,
         reader: &mut Reader,
     ) -> Self {
         let sharing = Sharing::read(context, project, reader);
@@ -40,10 +42,16 @@ impl<'a> Decisions<'a> {
             context,
             project,
             store,
+            admin,
             workspace: WorkspaceDecisions::read(context, project, &sharing, reader).ok(),
             sharing,
             all_shadowing_files: OnceCell::new(),
         }
+    }
+
+    /// The main checkout, if the project is in a worktree that shares with it.
+    pub(crate) fn main(&self) -> Option<&Project> {
+        self.sharing.main()
     }
 
     /// The project's own latest decision.
@@ -100,6 +108,8 @@ impl<'a> Decisions<'a> {
             {
                 continue;
             }
+            let must_be_strict =
+                must_be_strict || (checkout != self.project && self.admin.is_strict());
             for approval in history::approvals(decision_in(checkout), self.context, reader) {
                 if let Some(record) = approval.record()
                     && !(must_be_strict && record.is_loose_approval())

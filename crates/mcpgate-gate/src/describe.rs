@@ -70,7 +70,7 @@ impl<'a> Description<'a> {
         let mut lines = Lines::default();
         lines.push(
             Tone::Heading,
-            format!("{}: {}", server.name, server.state()),
+            format!("{}: {}", server.name, server.state_word()),
         );
         lines.push(Tone::Plain, format!("  {}", server.detail()));
         let mut description = Self { server, lines };

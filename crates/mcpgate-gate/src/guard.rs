@@ -9,7 +9,9 @@ use mcpgate_config::{
 use mcpgate_files::Saves;
 use mcpgate_text::command_line;
 
-use crate::{Attempt, GateState, Held, HeldKind, Server, State, Terms, attempt::comparable};
+use crate::{
+    AdminPolicy, Attempt, GateState, Held, HeldKind, Server, State, Terms, attempt::comparable,
+};
 
 /// Holds the call if any server that it could belong to may not run. Passing grants nothing.
 pub fn guard(context: Context, client: Client, attempt: &Attempt) -> Result<(), Held> {
@@ -39,7 +41,8 @@ pub fn guard(context: Context, client: Client, attempt: &Attempt) -> Result<(), 
         attempt,
     };
     let objection = check
-        .held_server()
+        .banned_server()
+        .or_else(|| check.held_server())
         .or_else(|| check.unapproved_shadowed_entry())
         .or_else(|| check.confined_server())
         .or_else(|| check.unreadable_file());
@@ -163,14 +166,29 @@ impl Check<'_> {
             &format!("approve --unconfined --client {client}"),
             &entry.name,
         );
-        let remedy = format!(
-            "start the client with `mcpgate run {client}`, or allow that with `{unconfined}`"
-        );
+        let mut remedy = format!("start the client with `mcpgate run {client}`");
+        if !self.state.admin().is_ok_and(AdminPolicy::is_strict) {
+            remedy += &format!(", or allow that with `{unconfined}`");
+        }
         Some(Held::new(
             HeldKind::State(State::PendingApproval),
             cause,
             remedy,
         ))
+    }
+
+    /// A ban covers the servers in the user's own files for the client too, which are read only for that.
+    fn banned_server(&self) -> Option<Held> {
+        self.state
+            .admin()
+            .ok()
+            .filter(|admin| admin.banned_count() > 0)?;
+        let context = self.context.clone().with_client(self.client);
+        let is_reached = |name: &str| self.attempt.may_reach(name);
+        let with_own = GateState::read_for(&context, &mut Reader::default(), is_reached);
+        let mut rows = with_own.servers.iter();
+        rows.find(|row| row.ban().is_some() && is_reached(&row.name))?
+            .held()
     }
 
     fn held_server(&self) -> Option<Held> {

@@ -3,16 +3,17 @@
 use std::{path::PathBuf, sync::Arc};
 
 use mcpgate_config::{
-    Config, Context, Definition, Expander, Field, Fragment, OAuthUse, Origin, Project, Reader,
-    Source, Target, Values, key, unhonoured_keys,
+    Config, Context, Definition, Expander, Field, Fragment, OAuthUse, Origin, ProblemKind, Project,
+    Reader, Source, Target, Values, key, unhonoured_keys,
 };
 use mcpgate_text::{Digest, command_line, shell};
 
 use crate::{
-    Launch, Server, ServerKey, SignIn, State, Terms,
+    AdminPolicy, Launch, Server, ServerKey, SignIn, State, Terms,
+    admin::Waiting,
     approval_verdict::{self, check_approved, check_not_rejected},
     candidate::{Candidate, edit_remedy, login_command, obstructed},
-    claim::Claim,
+    claim::{Approval, Change, Claim},
     code::ProjectCode,
     decisions::Decisions,
     own_folder::NeutralFolder,
@@ -23,13 +24,14 @@ use crate::{
     server::ReadyLaunch,
     server_state::Verdict,
     store::Store,
-    strict::in_force::InForce,
+    strict::{in_force::InForce, offered::has_code_to_confine},
     surroundings::Surroundings,
 };
 
 pub(crate) struct Judge<'a> {
     context: &'a Context,
     config: &'a Config,
+    admin: &'a AdminPolicy,
     project: Option<&'a Project>,
     reader: &'a mut Reader,
     surroundings: Arc<Surroundings>,
@@ -46,13 +48,28 @@ fn is_the_gateway(definition: &Definition) -> bool {
         .any(|word| word == "serve")
 }
 
-/// A value that changes with the launch, with the review that allowed it, and with its terms.
-fn identity(launch: &Launch, claim: Option<&Claim>, terms: Option<&Terms>) -> Digest {
+/// A value that changes with the launch, with the review that allowed it, with its terms, and with the hosts
+/// that those keep from it.
+fn identity(
+    launch: &Launch,
+    claim: Option<&Claim>,
+    terms: Option<&Terms>,
+    admin: &AdminPolicy,
+) -> Digest {
     let review = match claim.and_then(|claim| claim.record) {
         Some(Record::Approved { review, digest, .. }) => Some(review.unwrap_or(digest)),
         Some(Record::Rejected { .. }) | None => None,
     };
-    let terms = terms.map_or(String::new(), |terms| format!("{terms:?}"));
+    let mut banned = String::new();
+    if terms.is_some_and(Terms::is_confined) {
+        banned.extend(
+            admin
+                .banned_hosts()
+                .into_iter()
+                .map(|host| String::from(host) + " "),
+        );
+    }
+    let terms = terms.map_or(String::new(), |terms| format!("{terms:?}{banned}"));
     Digest::of(format!("{review:?}{}{terms}", launch.to_hash()))
 }
 
@@ -61,13 +78,16 @@ impl<'a> Judge<'a> {
         context: &'a Context,
         config: &'a Config,
         store: &'a Store,
+        admin: &'a AdminPolicy,
         reader: &'a mut Reader,
     ) -> Self {
         let project = config.project.as_ref();
         Self {
-            decisions: project.map(|project| Decisions::read(context, project, store, reader)),
+            decisions: project
+                .map(|project| Decisions::read(context, project, store, admin, reader)),
             context,
             config,
+            admin,
             project,
             reader,
             surroundings: Arc::new(Surroundings::new(context, project)),
@@ -186,6 +206,19 @@ impl<'a> Judge<'a> {
         {
             decisions.apply_to(claim, &main.name, &definition, self.reader);
         }
+        let key = match (self.project, &claim) {
+            (Some(project), Some(claim)) => {
+                ServerKey::in_project(&project.root, &main.name, claim.subject)
+            }
+            (None, _) | (_, None) => ServerKey::of_own(&main.name),
+        };
+        let values = Values::new(&definition, self.context, self.project);
+        let ban = self.admin.ban_on(values, self.reader);
+        match &mut claim {
+            Some(claim) if ban.is_some() => claim.approval = Approval::Rejected,
+            Some(claim) => self.apply_admin_policy(claim, &main.name, &key, values),
+            None => {}
+        }
         let candidate = Candidate {
             name: &main.name,
             source: &main.source,
@@ -196,20 +229,22 @@ impl<'a> Judge<'a> {
         };
         let depends_on_folder = definition.command().is_some() && definition.cwd.is_none();
         let neutral_folder = candidate.folder.clone().err().filter(|_| depends_on_folder);
-        let key = match (self.project, &claim) {
-            (Some(project), Some(claim)) => {
-                ServerKey::in_project(&project.root, &main.name, claim.subject)
-            }
-            (None, _) | (_, None) => ServerKey::of_own(&main.name),
+        let InForce { terms, obstacle } = InForce::of(
+            &candidate,
+            &key,
+            values,
+            self.project,
+            self.admin,
+            self.reader,
+        );
+        let launch = match &ban {
+            Some(ban) => Err(ban.verdict()),
+            None => self.launch(&candidate),
         };
-        let values = Values::new(&definition, self.context, self.project);
-        let InForce { terms, obstacle } =
-            InForce::of(&candidate, &key, values, self.project, self.reader);
-        let launch = self.launch(&candidate);
         let (verdict, launch) = match launch.and_then(|launch| obstacle.map_or(Ok(launch), Err)) {
             Ok(launch) => {
                 let verdict = self.verdict_with_launch(&candidate, &launch);
-                let identity = identity(&launch, candidate.claim, terms.as_ref());
+                let identity = identity(&launch, candidate.claim, terms.as_ref(), self.admin);
                 (verdict, Some(ReadyLaunch { launch, identity }))
             }
             Err(verdict) => (verdict, None),
@@ -226,6 +261,7 @@ impl<'a> Judge<'a> {
             unhonoured_keys,
             withheld_variables,
             tool_pins: None,
+            ban,
             name: main.name.clone(),
             source: main.source.clone(),
             definition,
@@ -236,6 +272,45 @@ impl<'a> Judge<'a> {
             neutral_folder: neutral_folder.filter(|_| launch.is_some()),
             launch,
         })
+    }
+
+    /// Applies the administrator's `strict` and `approved` to what the user has decided.
+    fn apply_admin_policy(
+        &mut self,
+        claim: &mut Claim,
+        name: &str,
+        key: &ServerKey,
+        values: Values<'_>,
+    ) {
+        if matches!(claim.approval, Approval::Approved { .. })
+            && has_code_to_confine(values.definition, !claim.code.is_empty())
+            && claim
+                .terms
+                .as_ref()
+                .is_some_and(|it| self.admin.forbids_unconfined(it))
+        {
+            claim.approval = Approval::Changed(Change::Unconfined(self.admin.file().into()));
+        }
+        let (Some(project), Some(decisions)) = (self.project, &self.decisions) else {
+            return;
+        };
+        let mut problems = self.config.problems.iter();
+        // A store that cannot be read may hold a rejection.
+        if self.admin.approved_count() == 0
+            || problems.any(|it| it.kind == ProblemKind::UnreadableStore)
+        {
+            return;
+        }
+        let mut fragments = self.config.fragments.iter();
+        let server = Waiting {
+            key,
+            values,
+            project,
+            main: decisions.main(),
+            replaces_users_server: fragments
+                .any(|it| it.name == name && !it.source.is_gated() && it.defines()),
+        };
+        self.admin.apply_approved(claim, &server, self.reader);
     }
 
     fn default_folder(

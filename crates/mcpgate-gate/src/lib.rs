@@ -96,7 +96,7 @@ mod workspace;
 
 pub use access::{Ability, Access, Grant, Hints, PathFault, Places, Risk, Severity};
 pub use account::AmbientAccount;
-pub use admin::{AdminError, AdminPolicy};
+pub use admin::{AdminError, AdminPolicy, ApprovedEntry, Ban};
 pub use admit::Admitted;
 pub use attempt::Attempt;
 pub use blocked::Blocked;

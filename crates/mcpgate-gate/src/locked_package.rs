@@ -65,25 +65,31 @@ pub(crate) fn drop_changes_behind_lock(
     definition: &Definition,
 ) {
     let is_locked = terms.is_some_and(|it| it.lock.is_some() && it.project_copy.is_none());
-    // A runner that is named by its path may lie in the repository, and is then not locked.
-    let Some(runner) = definition
-        .command()
-        .filter(|it| is_locked && !it.contains('/'))
-    else {
-        return;
-    };
-    let args = definition.args();
-    let Recognition::Package(request) = recognise(runner, args, None) else {
-        return;
-    };
-    // The server itself may be told to load such a file.
-    let entry = serde_json::Value::from(definition.as_written().to_entry()).to_string();
-    if !entry.contains("node_modules") && !entry.contains(".npmrc") {
+    if is_locked && let Some(request) = request_behind_lock(definition) {
         changes.retain(|it| {
             !it.name()
                 .is_some_and(|name| is_read_only_by_runner(name, &request))
         });
     }
+}
+
+/// Drops the pins that cannot reach a locked server, which differ from one checkout to the next.
+pub(crate) fn drop_pins_behind_lock(pins: &mut Pins, definition: &Definition) {
+    if let Some(request) = request_behind_lock(definition) {
+        pins.retain(|name, _| !is_read_only_by_runner(name, &request));
+    }
+}
+
+/// The entry's package, if a lock keeps the runner's files from it.
+fn request_behind_lock(definition: &Definition) -> Option<Request> {
+    // A runner that is named by its path may lie in the repository, and is then not locked.
+    let runner = definition.command().filter(|it| !it.contains('/'))?;
+    let Recognition::Package(request) = recognise(runner, definition.args(), None) else {
+        return None;
+    };
+    // The server itself may be told to load such a file.
+    let entry = serde_json::Value::from(definition.as_written().to_entry()).to_string();
+    (!entry.contains("node_modules") && !entry.contains(".npmrc")).then_some(request)
 }
 
 fn describe_lock(lock: &ServerLock, name: &str, pins: &Pins, lines: &mut Lines) {

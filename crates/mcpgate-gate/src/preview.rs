@@ -6,7 +6,7 @@ use mcpgate_config::{Context, Project, Reader, Values};
 use mcpgate_text::Digest;
 
 use crate::{
-    Access, DecideError, Line, Server, Strictness, Terms, Tone,
+    Access, AdminPolicy, DecideError, Line, Server, Strictness, Terms, Tone,
     claim::Claim,
     describe::Description,
     earlier_pins,
@@ -30,6 +30,7 @@ pub(crate) struct Offer {
     pub(crate) review: Review,
     /// `None` for a loose approval.
     pub(crate) terms: Option<Terms>,
+    pub(crate) has_code_to_confine: bool,
     pub(crate) texts: ScriptTexts,
     /// Whether it takes the place of a decision, whose texts may be unused then.
     pub(crate) replaces: bool,
@@ -59,7 +60,7 @@ impl Offer {
     ) -> Result<Self, DecideError> {
         let definition = &server.definition;
         let review = claim
-            .review(definition)
+            .review(definition, &mut Reader::default())
             .map_err(|error| DecideError::Unpinnable(error.to_string()))?;
         let texts = ScriptTexts::of(&review.pins, |name, digest| {
             if let Some((_, path, text)) = claim.code.part(name) {
@@ -92,6 +93,7 @@ impl Offer {
             subject: claim.subject,
             digest: claim.digest,
             review,
+            has_code_to_confine: offered::has_code_to_confine(definition, !claim.code.is_empty()),
             texts,
             replaces: claim.record.is_some(),
             earlier,
@@ -136,9 +138,25 @@ impl Preview {
         strictness: Option<Strictness>,
         project: Option<&Project>,
         store: &Store,
+        admin: &AdminPolicy,
         context: &Context,
     ) -> Self {
         let mut description = Description::of(server, project);
+        let allowed = match server.ban() {
+            Some(ban) => Err(DecideError::Banned(server.name.clone(), ban.clone())),
+            None => admin.strictness(strictness),
+        };
+        let is_tightened =
+            matches!(strictness, None | Some(Strictness::Loose)) && admin.is_strict();
+        let strictness = match allowed {
+            Ok(strictness) => strictness,
+            Err(refusal) => {
+                return Self {
+                    lines: description.lines.finish(),
+                    offer: Err(refusal),
+                };
+            }
+        };
         let (Some(claim), Some(project)) = (&server.claim, project) else {
             return Self {
                 lines: description.lines.finish(),
@@ -146,7 +164,13 @@ impl Preview {
             };
         };
 
-        let offer = Offer::of(server, claim, strictness, project, context);
+        let mut offer = Offer::of(server, claim, strictness, project, context);
+        if let Ok(Offer {
+            terms: Some(terms), ..
+        }) = &mut offer
+        {
+            admin.drop_banned_grants(terms);
+        }
         description.add_overridden_keys(claim);
         description.add_env_file(claim);
         if let Ok(offer) = &offer {
@@ -170,6 +194,13 @@ impl Preview {
                 access.add_to(&mut description.lines, "It will be able to");
                 offered::describe(server, claim, strictness, terms, &mut description.lines);
             }
+            if is_tightened {
+                let note = format!(
+                    "`strict` in {} makes every approval strict.",
+                    admin.file().display()
+                );
+                description.lines.push(Tone::Dim, note);
+            }
             let checkouts = offer.checkouts_that_approved(store, context);
             let checkouts: Vec<_> = checkouts.iter().map(|it| it.to_string_lossy()).collect();
             let title = "The same definition is approved in another checkout";
@@ -178,6 +209,14 @@ impl Preview {
         Self {
             lines: description.lines.finish(),
             offer,
+        }
+    }
+
+    /// The preview, unless the administrator forbids what it offers.
+    pub fn if_allowed(self) -> Result<Self, DecideError> {
+        match self.offer {
+            Err(refusal @ (DecideError::Banned(..) | DecideError::StrictOnly(_))) => Err(refusal),
+            Ok(_) | Err(_) => Ok(self),
         }
     }
 

@@ -17,6 +17,7 @@ use mcpgate_config::Reader;
 
 use self::step::Step;
 pub(crate) use self::{
+    arguments::is_managers_value_flag,
     package_copy::IN_PLACE_OF_PUBLISHED,
     packages::{fetched_packages, possible_packages},
     python::python_module,

@@ -7,13 +7,15 @@ use mcpgate_text::{Digest, shell_word};
 use serde_json::{Value, json};
 
 use crate::{
-    Held, HeldKind, Launch, ServerKey, State, Terms, ToolChanges, ToolPins,
+    Ban, Held, HeldKind, Launch, ServerKey, State, Terms, ToolChanges, ToolPins,
+    admin::Listing,
     claim::{Approval, Claim},
     inheritance,
     mask::mask_entry,
     own_folder::{self, NeutralFolder},
     record::Subject,
     server_state::Verdict,
+    strict::offered,
 };
 
 /// A launch that nothing stops, unless it is a missing sign-in. Admission puts it under its terms.
@@ -38,6 +40,7 @@ pub struct Server {
     pub(crate) unhonoured_keys: Vec<String>,
     pub(crate) withheld_variables: Vec<String>,
     pub(crate) tool_pins: Option<ToolPins>,
+    pub(crate) ban: Option<Ban>,
 }
 
 impl Server {
@@ -83,6 +86,27 @@ impl Server {
             .is_some_and(|claim| matches!(claim.approval, Approval::Approved { .. }))
     }
 
+    /// Why the administrator forbids it. Its state is then [`State::Rejected`].
+    pub fn ban(&self) -> Option<&Ban> {
+        self.ban.as_ref()
+    }
+
+    /// Its state in a word for people, which is `banned` where the administrator rejected it.
+    pub fn state_word(&self) -> &'static str {
+        match self.ban {
+            Some(_) => "banned",
+            None => self.state().as_str(),
+        }
+    }
+
+    /// The administrator's file, if it runs because that lists it.
+    pub fn approved_by(&self) -> Option<&Path> {
+        match self.claim.as_ref()?.listing.as_ref()? {
+            Listing::Applies(file) => Some(file),
+            Listing::DoesNotCount(_) => None,
+        }
+    }
+
     /// What it is held to, if it is approved strictly or the user's own config confines it.
     pub fn terms(&self) -> Option<&Terms> {
         self.terms.as_ref()
@@ -96,8 +120,7 @@ impl Server {
     /// Whether its headers helper is the repository's, or runs the repository's code.
     pub fn has_repositorys_helper(&self) -> bool {
         let names_project_code = self.claim.as_ref().is_some_and(|it| !it.code.is_empty());
-        let helper = self.definition.headers_helper.as_ref();
-        helper.is_some_and(|helper| helper.source.is_gated() || names_project_code)
+        offered::has_repositorys_helper(&self.definition, names_project_code)
     }
 
     /// The name under which its lasting files are kept.
@@ -193,9 +216,13 @@ impl Server {
         if self.state() == State::Ready {
             return None;
         }
+        let cause = match &self.ban {
+            Some(ban) => format!("{} is {ban}", self.name),
+            None => format!("{} is {}: {}", self.name, self.state(), self.detail()),
+        };
         Some(Held::new(
             HeldKind::State(self.state()),
-            format!("{} is {}: {}", self.name, self.state(), self.detail()),
+            cause,
             self.remedy().unwrap_or("see `mcpgate doctor`").into(),
         ))
     }
@@ -282,6 +309,8 @@ impl Server {
             "remedy": self.remedy(),
             "digest": self.digest().map(|digest| digest.to_string()),
             "entry": self.masked_entry(),
+            "banned": self.ban().map(Ban::to_json),
+            "approvedBy": self.approved_by().map(Path::to_string_lossy),
             "toolChanges": self.tool_changes().map(|changes| changes.to_json()),
             "unhonouredKeys": self.unhonoured_keys,
             "originalName": self.original_name(),

@@ -13,8 +13,8 @@ use mcpgate_config::{
 use serde_json::{Value, json};
 
 use crate::{
-    AdminError, AdminPolicy, Admitted, Blocked, Held, HeldKind, Preview, Server, State,
-    StrictStart, Strictness, Tuning, blocked,
+    AdminError, AdminPolicy, Admitted, ApprovedEntry, Blocked, Held, HeldKind, Preview, Server,
+    State, StrictStart, Strictness, Tuning, blocked,
     candidate::login_command,
     claim::launch_keys,
     judge::Judge,
@@ -125,7 +125,14 @@ impl GateState {
             by_name.retain(|name, _| is_wanted(name));
         }
         let admin = AdminPolicy::read(context, reader);
-        let mut judge = Judge::new(context, &config, &store, reader);
+        let silent = AdminPolicy::default();
+        let mut judge = Judge::new(
+            context,
+            &config,
+            &store,
+            admin.as_ref().unwrap_or(&silent),
+            reader,
+        );
         let mut servers: Vec<_> = by_name
             .values()
             .flat_map(|fragments| judge.rows(fragments))
@@ -270,20 +277,43 @@ impl GateState {
 
     /// The preview of `server`. It reads the scripts that the server names, and starts nothing.
     ///
-    /// Approving it gives an approval with no terms. See [`preview_as`](Self::preview_as).
+    /// Approving it gives an approval with no terms, unless the administrator demands them. See
+    /// [`preview_as`](Self::preview_as).
     pub fn preview(&self, server: &Server) -> Preview {
-        Preview::of(server, None, self.checkout(), &self.store, &self.read_in.0)
+        self.preview_under(self.admin().ok(), server, None)
+    }
+
+    /// The preview of `server` as it is, to describe it and not to approve it.
+    pub fn description(&self, server: &Server) -> Preview {
+        self.preview_under(None, server, None)
+    }
+
+    fn preview_under(
+        &self,
+        admin: Option<&AdminPolicy>,
+        server: &Server,
+        strictness: Option<Strictness>,
+    ) -> Preview {
+        let silent = AdminPolicy::default();
+        let admin = admin.unwrap_or(&silent);
+        Preview::of(
+            server,
+            strictness,
+            self.checkout(),
+            &self.store,
+            admin,
+            &self.read_in.0,
+        )
+    }
+
+    /// What the administrator's `approved` would list for `server`, if the repository alone defines it.
+    pub fn approved_entry(&self, server: &Server) -> Option<ApprovedEntry> {
+        ApprovedEntry::of(server, self.checkout()?, &self.read_in.0)
     }
 
     /// Like [`preview`](Self::preview), with the terms that `strictness` gives. Approving it records them.
     pub fn preview_as(&self, server: &Server, strictness: Strictness) -> Preview {
-        Preview::of(
-            server,
-            Some(strictness),
-            self.checkout(),
-            &self.store,
-            &self.read_in.0,
-        )
+        self.preview_under(self.admin().ok(), server, Some(strictness))
     }
 
     /// The row that a repository's entry is part of, or is an exact copy of for another client.

@@ -3,7 +3,7 @@
 use mcpgate_config::{Context, Project, Reader};
 
 use crate::{
-    DecideError, Server, Terms,
+    AdminPolicy, DecideError, Server, Terms,
     approving::{self, NewApproval},
     claim::Claim,
     history,
@@ -21,6 +21,7 @@ pub(crate) fn set(
     let Some(before) = server.terms() else {
         return Err(DecideError::NoTerms(server.name.clone()));
     };
+    AdminPolicy::read(context, &mut Reader::default())?.check_terms(server, &terms)?;
     let terms = Terms {
         id: before.id.clone(),
         ..terms

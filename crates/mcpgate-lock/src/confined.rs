@@ -89,8 +89,8 @@ pub fn run_install_script<T>(
         home: reach.home,
         network: NetworkRules {
             named: reach.hosts,
-            only_named: false,
             proxies: proxies.flatten().collect(),
+            ..NetworkRules::default()
         },
         refusals: None,
     };

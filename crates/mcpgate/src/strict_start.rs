@@ -28,7 +28,7 @@ use std::{
 
 use mcpgate_config::{Context, Project, Reader};
 use mcpgate_confine::Level;
-use mcpgate_gate::{Gate, StrictStart};
+use mcpgate_gate::{AdminPolicy, Gate, StrictStart};
 
 pub(crate) use self::package::with_installer;
 use self::{
@@ -60,6 +60,7 @@ fn start_and_wait(start: &OsStr, program: &OsStr, args: &[OsString]) -> Result<u
         context = context.with_project(root)?;
         project = Project::discover(&context, &mut Reader::default());
     }
+    let admin = AdminPolicy::read(&context, &mut Reader::default())?;
     let variables = StrictStart::variables(&environment);
     // It holds the tree until the server ends.
     let package = package::program(&start, program, args, &context)?;
@@ -97,7 +98,8 @@ fn start_and_wait(start: &OsStr, program: &OsStr, args: &[OsString]) -> Result<u
         let error = mcpgate_os::become_program(&mut launch.unconfined_command());
         return Err(StartError::Program(launch.program.into(), error));
     }
-    let (plan, program) = plan::prepare(&launch, &context)?;
+    let (mut plan, program) = plan::prepare(&launch, &context)?;
+    plan.network.banned = admin.banned_hosts();
     mcpgate_confine::run(&plan, &program, mcpgate_relay::serve)
         .map_err(|error| StartError::confining(&launch.server, error))
 }

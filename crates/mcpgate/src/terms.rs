@@ -25,7 +25,7 @@ pub(crate) fn to_json(server: &Server, context: &Context) -> Value {
 
 /// What `server` is able to do now, unless it waits for a decision.
 pub(crate) fn access(server: &Server, state: &GateState, context: &Context) -> Option<Access> {
-    let may_run = server.is_approved() || !server.requires_approval();
+    let may_run = server.ban().is_none() && (server.is_approved() || !server.requires_approval());
     may_run.then(|| Access::of(server, server.terms(), context, state.checkout()))
 }
 

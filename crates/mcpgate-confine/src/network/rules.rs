@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::net::IpAddr;
 
 use super::address::AddressKind;
+use super::banned_host::BannedHost;
 use super::host::{Host, Name, authority};
 use super::host_rule::{HostRule, Hosts, WEB_PORTS};
 
@@ -26,6 +27,8 @@ pub struct NetworkRules {
     pub only_named: bool,
     /// The URLs of the user's proxies.
     pub proxies: Vec<String>,
+    /// The hosts that are refused, whatever is granted.
+    pub banned: Vec<BannedHost>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -103,6 +106,9 @@ impl NetworkRules {
     /// Whether a resolver may be asked about `name`. The question itself carries data out.
     pub fn may_resolve(&self, name: &Name) -> bool {
         let host = Host::Name(name.clone());
+        if self.is_banned(&host) {
+            return false;
+        }
         !self.only_named
             || self.named.iter().any(|rule| rule.names(&host))
             || self.user_proxies().any(|proxy| proxy.host == host)
@@ -136,6 +142,9 @@ impl NetworkRules {
 
     /// Like [`Self::judge`], with no regard to proxies.
     pub fn allows(&self, names: &[Name], address: IpAddr, port: u16) -> bool {
+        if self.is_banned(&Host::of_address(address)) {
+            return false;
+        }
         let by_address = self.is_named(&Host::of_address(address), port);
         let by_name = (names.iter()).any(|name| self.is_named(&Host::Name(name.clone()), port));
         match AddressKind::of(address) {
@@ -148,7 +157,12 @@ impl NetworkRules {
 
     /// Whether `name` is allowed provided that its addresses are public.
     pub fn allows_name(&self, name: &Name, port: u16) -> bool {
-        self.opens_public(port) || self.is_named(&Host::Name(name.clone()), port)
+        let host = Host::Name(name.clone());
+        !self.is_banned(&host) && (self.opens_public(port) || self.is_named(&host, port))
+    }
+
+    fn is_banned(&self, host: &Host) -> bool {
+        self.banned.iter().any(|banned| banned.covers(host))
     }
 
     fn is_named(&self, host: &Host, port: u16) -> bool {

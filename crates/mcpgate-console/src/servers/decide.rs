@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use axum::{Json, extract::State};
-use mcpgate_gate::{Gate, GateState, Preview, Server, State as ServerState, Strictness, Terms};
+use mcpgate_gate::{
+    AdminPolicy, Gate, GateState, Preview, Server, State as ServerState, Strictness, Terms,
+};
 use mcpgate_host::decisions;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -57,6 +59,7 @@ pub(super) async fn preview(
             let preview = row.state.preview_as(row.server, request.strictness());
             let can_confine = is_confined(&preview)
                 || is_confined(&row.state.preview_as(row.server, Strictness::Confined));
+            let is_strict_only = row.state.admin().is_ok_and(AdminPolicy::is_strict);
             let tools = row.server.tool_changes().map(
                 |changes| json!({"lines": changes.lines(), "digest": changes.digest().to_string()}),
             );
@@ -65,6 +68,7 @@ pub(super) async fn preview(
                 "review": preview.digest_with_terms().map(|digest| digest.to_string()),
                 "confined": is_confined(&preview),
                 "canConfine": can_confine,
+            "strictOnly": is_strict_only,
                 "details": site.reviews.backend.details(row)?,
                 "tools": tools,
             }))
@@ -80,7 +84,7 @@ fn approve(
     strictness: Strictness,
     shown: &str,
 ) -> Result<(), RouteError> {
-    let preview = state.preview_as(server, strictness);
+    let preview = state.preview_as(server, strictness).if_allowed()?;
     let digests = [preview.digest_with_terms(), preview.review_digest()];
     if !digests.iter().flatten().any(|it| it.to_string() == shown) {
         return Err(RouteError::ChangedSincePreview);

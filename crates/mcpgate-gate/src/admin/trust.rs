@@ -29,7 +29,8 @@ pub(super) fn check(context: &Context, reader: &mut Reader) -> Result<(), AdminE
         let lost = || ReadError::new(file, format!("{} cannot be reached", path.display()));
         let ownership = reader.ownership(&path).ok_or_else(lost)?;
         let is_of_host = context.has_hosts_admin_file() && ownership.is_this_users();
-        if !ownership.is_roots() && !is_of_host {
+        // In a user namespace, as in a rootless container, the top folder may have no owner that can be named.
+        if !ownership.is_roots() && !is_of_host && first != Component::RootDir {
             let file = file.into();
             return Err(AdminError::NotRoots { file, path });
         }

@@ -100,3 +100,13 @@ pub(super) fn split_at_dashes(words: &[String]) -> (&[String], &[String]) {
 pub(super) fn quoted(words: &[String]) -> String {
     shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
 }
+
+/// Whether the package manager `program` is known to take the word after `flag` as its value.
+pub(crate) fn is_managers_value_flag(program: &str, flag: &str) -> bool {
+    let flags = match program {
+        "npm" | "npx" => NODE_MANAGER_FLAGS,
+        "uv" | "uvx" | "pipx" => PYTHON_MANAGER_FLAGS,
+        _ => "",
+    };
+    flags.split(' ').any(|known| known == flag)
+}

@@ -6,7 +6,8 @@ use mcpgate_text::command_line;
 
 use super::own::{self, OwnChanges};
 use crate::{
-    ServerKey, State, Terms, candidate::Candidate, claim::Approval, server_state::Verdict,
+    AdminPolicy, ServerKey, State, Terms, candidate::Candidate, claim::Approval,
+    server_state::Verdict,
 };
 
 /// A server's terms, and the verdict on it if it cannot start on them.
@@ -22,6 +23,7 @@ impl InForce {
         key: &ServerKey,
         values: Values<'_>,
         project: Option<&Project>,
+        admin: &AdminPolicy,
         reader: &mut Reader,
     ) -> Self {
         let context = values.expander.context;
@@ -37,16 +39,17 @@ impl InForce {
             && candidate.definition.confine.is_required
             && !terms.as_ref().is_some_and(Terms::is_confined)
         {
-            let Some(changes) = OwnChanges::read(key, context, reader) else {
+            let Some(mut changes) = OwnChanges::read(key, context, reader) else {
                 return Self {
                     terms,
                     obstacle: Some(unreadable_changes(key, context)),
                 };
             };
+            changes.is_unconfined &= !admin.is_strict();
             let required = terms.get_or_insert_with(|| changes.terms(key, values, project));
             required.level = changes.level();
             if !required.is_confined() && !changes.is_unconfined {
-                obstacle = Some(nothing_to_confine_with(candidate));
+                obstacle = Some(nothing_to_confine_with(candidate, admin));
             }
         }
         if let Some(terms) = &terms {
@@ -104,16 +107,24 @@ fn unreadable_changes(key: &ServerKey, context: &Context) -> Verdict {
     )
 }
 
-fn nothing_to_confine_with(candidate: &Candidate<'_>) -> Verdict {
+fn nothing_to_confine_with(candidate: &Candidate<'_>, admin: &AdminPolicy) -> Verdict {
+    let remedy = if admin.is_strict() {
+        format!(
+            "`strict` in {} forbids running it unconfined; see `mcpgate doctor`",
+            admin.file().display()
+        )
+    } else {
+        format!(
+            "run it with all your rights after `{}`",
+            command_line("grant --unconfined", candidate.name)
+        )
+    };
     Verdict::new(
         State::Invalid,
         format!(
             "{} asks to confine it, and this machine can confine nothing",
             candidate.file
         ),
-        format!(
-            "run it with all your rights after `{}`",
-            command_line("grant --unconfined", candidate.name)
-        ),
+        remedy,
     )
 }

@@ -1,6 +1,6 @@
 //! The terms that a yes would record.
 
-use mcpgate_config::{Context, Project, Values};
+use mcpgate_config::{Context, Definition, Project, Values};
 use mcpgate_confine::Level;
 
 use crate::{
@@ -25,8 +25,14 @@ pub enum Strictness {
     Unconfined,
 }
 
-fn has_code_to_confine(server: &Server) -> bool {
-    server.definition.command().is_some() || server.has_repositorys_helper()
+/// Whether its headers helper is the repository's, or runs the repository's code.
+pub(crate) fn has_repositorys_helper(definition: &Definition, names_project_code: bool) -> bool {
+    let helper = definition.headers_helper.as_ref();
+    helper.is_some_and(|helper| helper.source.is_gated() || names_project_code)
+}
+
+pub(crate) fn has_code_to_confine(definition: &Definition, names_project_code: bool) -> bool {
+    definition.command().is_some() || has_repositorys_helper(definition, names_project_code)
 }
 
 fn level(server: &Server, claim: &Claim, strictness: Strictness) -> Level {
@@ -41,7 +47,9 @@ fn level(server: &Server, claim: &Claim, strictness: Strictness) -> Level {
         Strictness::Confined => false,
     };
     let is_required = server.definition.confine.is_required;
-    if has_code_to_confine(server) && (is_required || !is_unconfined) {
+    if has_code_to_confine(&server.definition, !claim.code.is_empty())
+        && (is_required || !is_unconfined)
+    {
         Level::available()
     } else {
         Level::No
@@ -111,7 +119,7 @@ pub(crate) fn describe(
         notes.push("It stays confined, because your own config says so.".into());
     }
     if strictness == Strictness::Strict
-        && has_code_to_confine(server)
+        && has_code_to_confine(&server.definition, !claim.code.is_empty())
         && terms.level < Level::available()
     {
         notes.push("It stays unconfined, as you approved it before. --strict confines it.".into());

@@ -4,6 +4,7 @@
     reason = "the support code fails a test by panicking"
 )]
 
+mod admin;
 mod cache;
 mod command;
 mod dialects;

@@ -70,10 +70,10 @@ fn show_previews(
         }
     }
     for server in servers {
+        let preview = state.preview_as(server, strictness).if_allowed()?;
         if server.digest().is_none() {
             return Err(DecideError::NotGated(server.name().into()).into());
         }
-        let preview = state.preview_as(server, strictness);
         if !as_json {
             Output::stdout().preview(&preview)?;
             continue;
@@ -300,10 +300,10 @@ impl Approve {
         out: &mut Output,
     ) -> CommandResult<Option<Value>> {
         let name = server.name();
+        let preview = state.preview_as(server, strictness).if_allowed()?;
         let digest = server
             .digest()
             .ok_or_else(|| DecideError::NotGated(name.into()))?;
-        let preview = state.preview_as(server, strictness);
         out.preview(&preview)?;
         out.line("")?;
         let approve = command_line("approve", name);

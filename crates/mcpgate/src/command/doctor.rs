@@ -203,7 +203,12 @@ impl Report<'_> {
                 about += &format!(": {}", server.detail());
             }
             let state = server.state();
-            out.finding(style_of(state), state.as_str(), &about, server.remedy())?;
+            out.finding(
+                style_of(state),
+                server.state_word(),
+                &about,
+                server.remedy(),
+            )?;
             if let Some(summary) = terms::summary(server, self.state, self.context) {
                 out.styled(DIM, format!("  {summary}"))?;
             }

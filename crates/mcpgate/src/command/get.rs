@@ -8,7 +8,7 @@ use crate::{
     failure::{self, FailedStarts},
     lookup::{find_server, gate_with_server},
     options::SharedOptions,
-    output::{self, Output, PLAIN},
+    output::{self, DIM, Output, PLAIN},
     terms,
 };
 
@@ -54,7 +54,7 @@ pub(super) fn print(
     context: &Context,
 ) -> CommandResult {
     let failure = FailedStarts::new(context, state).of(server);
-    let mut lines = state.preview(server).lines().to_vec();
+    let mut lines = state.description(server).lines().to_vec();
     if failure.is_some()
         && let Some(heading) = lines.first_mut()
     {
@@ -71,6 +71,40 @@ pub(super) fn print(
             out.block(PLAIN, more)?;
         }
         failure::print_remedy(out, server.name())?;
+    }
+    Ok(())
+}
+
+/// What a team's lead pastes into the administrator's file.
+fn print_approved_entry(
+    out: &mut Output,
+    server: &Server,
+    state: &GateState,
+    context: &Context,
+) -> CommandResult {
+    let Some(entry) = state
+        .approved_entry(server)
+        .filter(|_| server.approved_by().is_none())
+    else {
+        return Ok(());
+    };
+    out.line("")?;
+    out.styled(
+        DIM,
+        format!(
+            "To approve it for a team, add this to `approved` in {}:",
+            context.admin_file().display()
+        ),
+    )?;
+    out.styled(DIM, format!("  {}", entry.to_toml()))?;
+    if !entry.files.is_empty() {
+        out.styled(
+            DIM,
+            format!(
+                "  It holds where these are as they are here: {}",
+                entry.files.join(", ")
+            ),
+        )?;
     }
     Ok(())
 }
@@ -92,15 +126,18 @@ impl Get {
         if shared.json {
             let mut row = server.to_json();
             row["reviewDigest"] = state
-                .preview(server)
+                .description(server)
                 .review_digest()
                 .map(|digest| digest.to_string())
                 .into();
+            row["approvedEntry"] = state.approved_entry(server).map(|it| it.to_json()).into();
             row["terms"] = terms::to_json(server, &context);
             row["access"] = serde_json::json!(terms::access(server, &state, &context));
             FailedStarts::new(&context, &state).add_to_row(&mut row, server);
             return Ok(output::json(&row)?);
         }
-        print(&mut Output::stdout(), server, &state, &context)
+        let out = &mut Output::stdout();
+        print(out, server, &state, &context)?;
+        print_approved_entry(out, server, &state, &context)
     }
 }

@@ -6,7 +6,7 @@ mod flags;
 use std::path::Path;
 
 use clap::Args;
-use mcpgate_gate::{Access, Context, Gate, GateState, Scope, Server, Terms};
+use mcpgate_gate::{Access, Context, DecideError, Gate, GateState, Scope, Server, Terms};
 use mcpgate_host::decisions;
 use mcpgate_text::{command_line, visible};
 use serde_json::json;
@@ -87,6 +87,9 @@ impl Grant {
         let mut gate = gate_with_server(shared.context()?, "grant", &self.name)?;
         let state = gate.state();
         let server = running_row(&state, &self.name, shared.scope)?;
+        if let Some(ban) = server.ban() {
+            return Err(DecideError::Banned(self.name, ban.clone()).into());
+        }
         let terms = server.terms().ok_or_else(|| no_terms(server))?;
         if !self.flags.names_something() {
             if self.flags.remove {
@@ -98,7 +101,7 @@ impl Grant {
             return show(server, &state, gate.context(), shared.json);
         }
 
-        let change = Change::of(&self.flags, server, terms, gate.context(), state.checkout())?;
+        let change = Change::of(&self.flags, server, terms, gate.context(), &state)?;
         let out = &mut Output::beside_json(shared.json);
         change.print(terms, out)?;
         if change.terms != *terms {

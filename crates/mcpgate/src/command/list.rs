@@ -74,6 +74,7 @@ pub(crate) fn print(
         .map(|server| failed_starts?.of(server))
         .collect();
     print_table(out, rows, &failures)?;
+    print_administrators_say(out, rows)?;
     sharing::print(out, rows)?;
     unhonoured::print(out, rows.iter().copied())?;
     for (server, failure) in rows.iter().zip(&failures) {
@@ -111,6 +112,27 @@ pub(crate) fn print(
     Ok(())
 }
 
+/// A line for each server that the administrator's file bans or approves.
+fn print_administrators_say(out: &mut Output, rows: &[&Server]) -> io::Result<()> {
+    let decided = rows
+        .iter()
+        .filter(|server| server.ban().is_some() || server.approved_by().is_some());
+    for (position, server) in decided.enumerate() {
+        if position == 0 {
+            out.line("")?;
+        }
+        match server.approved_by() {
+            Some(file) => out.line(format!(
+                "{} is approved by {}",
+                server.name(),
+                file.display()
+            ))?,
+            None => out.line(format!("{} is {}", server.name(), server.detail()))?,
+        }
+    }
+    Ok(())
+}
+
 fn print_table(
     out: &mut Output,
     servers: &[&Server],
@@ -141,7 +163,7 @@ fn print_table(
         let state = server.state();
         out.parts(&[
             (PLAIN, &padded(row)),
-            (style_of(state), state.as_str()),
+            (style_of(state), server.state_word()),
             (WARNING, withheld),
             (BAD, failed),
         ])?;

@@ -16,6 +16,8 @@ pub(super) enum StartError {
     Terms(#[from] serde_json::Error),
     #[error(transparent)]
     Context(#[from] ContextError),
+    #[error("{0}\n  {remedy}", remedy = .0.remedy())]
+    AdminFile(#[from] mcpgate_gate::AdminError),
     #[error("cannot prepare the folder {}: {}", .0.display(), .1)]
     Folder(PathBuf, io::Error),
     #[error("the package of {} is not installed: {}\n  {}", .0, .1, .1.remedy(.0))]

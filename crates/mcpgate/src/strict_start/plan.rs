@@ -119,6 +119,7 @@ fn network(launch: &Launch, context: &Context) -> NetworkRules {
         named: launch.grants.net.iter().cloned().collect(),
         only_named: launch.grants.only_net,
         proxies: proxies.map(String::from).collect(),
+        ..NetworkRules::default()
     }
 }
 

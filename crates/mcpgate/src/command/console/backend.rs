@@ -84,7 +84,7 @@ impl Backend for Commands {
             let server = row.server;
             let terms = server.terms().ok_or_else(|| grant::no_terms(server))?;
             let flags = flags(flag, remove)?;
-            let change = Change::of(&flags, server, terms, row.context, row.state.checkout())?;
+            let change = Change::of(&flags, server, terms, row.context, row.state)?;
             change.print(terms, out)?;
             Ok(change.terms)
         })

@@ -4,7 +4,8 @@ use std::{io, path::PathBuf};
 
 use anstyle::Style;
 use mcpgate_gate::{
-    Ability, Context, Grant, Level, PathFault, Places, Project, Server, Terms, Transport,
+    Ability, Context, DecideError, GateState, Grant, Level, PathFault, Places, Server, Terms,
+    Transport,
 };
 use mcpgate_text::visible;
 
@@ -45,7 +46,7 @@ impl Change {
         server: &Server,
         terms: &Terms,
         context: &Context,
-        project: Option<&Project>,
+        state: &GateState,
     ) -> CommandResult<Self> {
         let mut change = Self {
             terms: terms.clone(),
@@ -72,7 +73,7 @@ impl Change {
         if flags.names_access() && !flags.remove {
             change.check_is_confined()?;
         }
-        let places = Places::new(context, project);
+        let places = Places::new(context, state.checkout());
         for (kind, written) in named_paths(flags) {
             let path = places.absolute(written, context.cwd());
             change.apply_to_path(kind, path, flags.remove, &places)?;
@@ -87,6 +88,10 @@ impl Change {
             let note = "At the level `files`, ports are limited and hosts are not.";
             change.notes.push(note.into());
         }
+        let admin = state
+            .admin()
+            .map_err(|error| DecideError::from(error.clone()))?;
+        admin.check_terms(server, &change.terms)?;
         Ok(change)
     }
 

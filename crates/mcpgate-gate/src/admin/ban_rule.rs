@@ -2,6 +2,7 @@
 
 use mcpgate_confine::BannedHost;
 use serde_json::Value;
+use url::Url;
 
 use super::error::KeyFault;
 
@@ -15,8 +16,6 @@ pub(crate) struct BanRule {
 }
 
 /// A package's name without its version or extras, as Python compares names (PEP 503).
-///
-/// That also makes one name of npm's `a.b` and `a-b`, which its registry does not let differ either.
 pub(crate) fn package_name(written: &str) -> Option<String> {
     let written = written.trim();
     let (scope, rest) = written.split_at(usize::from(written.starts_with('@')));
@@ -46,6 +45,14 @@ fn package_pattern(text: &str) -> Option<String> {
     Some(package_name(name)? + start.map_or("", |_| "*"))
 }
 
+/// A name that is not ASCII is taken as a browser would send it.
+fn host_pattern(text: &str) -> Option<BannedHost> {
+    if text.is_ascii() {
+        return BannedHost::parse(text);
+    }
+    BannedHost::parse(Url::parse(&format!("http://{text}")).ok()?.host_str()?)
+}
+
 impl BanRule {
     pub(super) fn parse(value: &Value) -> Result<Self, KeyFault> {
         let fault = || KeyFault::Banned(value.to_string());
@@ -71,7 +78,7 @@ impl BanRule {
             written: text.into(),
             command: as_kind("command").filter(is_command).map(String::from),
             package: as_kind("package").and_then(package_pattern),
-            host: as_kind("host").filter(is_host).and_then(BannedHost::parse),
+            host: as_kind("host").filter(is_host).and_then(host_pattern),
         };
         if rule.command.is_none() && rule.package.is_none() && rule.host.is_none() {
             return Err(fault());
