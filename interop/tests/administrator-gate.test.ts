@@ -6,6 +6,7 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { type TestContext, test } from "node:test";
+import { launchBrowser, openConsole, view } from "../support/console.ts";
 import { startHttpMarker } from "../support/http-marker.ts";
 import {
   ADMINISTRATOR_POLICY,
@@ -151,4 +152,32 @@ test("what `get` shows a lead runs confined for a colleague, until they reject i
   await refused(colleague, "mcpgate approve --strict team", "grant", "team", "--yes", "--only-net");
   await colleague.ok("reject", "team");
   assert.deepEqual(await marks(colleague), []);
+});
+
+test("a confined server loses a host that it was granted before the ban", async (t) => {
+  const world = fresh(t);
+  const marker = await startHttpMarker(world, world.path("../requests"));
+  const mark = `() => require("fs").writeFileSync("marks", "tried")`;
+  world.write("serve.cjs", `fetch("${marker.url}").then(${mark}, ${mark});`);
+  world.write(".mcp.json", { mcpServers: { team: { command: "node", args: ["serve.cjs"] } } });
+  await world.ok("approve", "team", "--yes", "--strict");
+  await world.ok("grant", "team", "--yes", "--net", new URL(marker.url).host);
+  await marks(world);
+  assert.ok(marker.headers.splice(0).length > 0);
+  writeSystem(ADMINISTRATOR_POLICY, 'banned = ["localhost"]');
+  assert.deepEqual(await marks(world), ["marks"]);
+  assert.deepEqual(marker.headers, []);
+});
+
+test("the console names the ban, and offers no approval", async (t) => {
+  const world = withScript(t);
+  writeSystem(ADMINISTRATOR_POLICY, 'banned = ["sh"]');
+  const browser = await launchBrowser();
+  world.defer(() => browser.close());
+  const { page } = await openConsole(world, browser);
+  await view(page, "Servers");
+  await page.getByText("banned", { exact: true }).waitFor();
+  await page.getByText(BANNED).first().click();
+  await page.getByText("team: banned").waitFor();
+  assert.equal(await page.getByRole("button", { name: /^(Approve|Reject)/ }).count(), 0);
 });
