@@ -67,7 +67,12 @@ test("a ban, or a folder that others can write, stops the user's own running ser
   const isRunning = () => world.processes().some((line) => /^node .*marker\.ts/.test(line));
   const hook = () => {
     const child = world.start(MCPGATE, ["hook", "claude"]);
-    const event = { hook_event_name: "PreToolUse", tool_name: "mcp__direct__a", cwd: world.repo };
+    const event = {
+      hook_event_name: "PreToolUse",
+      tool_name: "mcp__direct__a",
+      tool_input: {},
+      cwd: world.repo,
+    };
     child.stdin.end(JSON.stringify(event));
     return finished(child).then(({ stdout, stderr }) => stdout + stderr);
   };
@@ -177,7 +182,11 @@ test("the console names the ban, and offers no approval", async (t) => {
   const { page } = await openConsole(world, browser);
   await view(page, "Servers");
   await page.getByText("banned", { exact: true }).waitFor();
-  await page.getByText(BANNED).first().click();
+  await page.getByText(BANNED).waitFor();
+  await page
+    .getByRole("button", { name: /^(Review|Details)/ })
+    .first()
+    .click();
   await page.getByText("team: banned").waitFor();
   assert.equal(await page.getByRole("button", { name: /^(Approve|Reject)/ }).count(), 0);
 });
