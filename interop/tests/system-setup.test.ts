@@ -80,6 +80,7 @@ test("the administrator's files are merged, and come back with their bytes and m
   assert.match(read(SERVERS), /"company".*"gate"/s);
   assert.deepEqual(JSON.parse(read(SETTINGS)).permissions, { deny: ["WebFetch"], allow: ["mcp__gate"] });
   assert.deepEqual([SERVERS, SETTINGS, "/etc/claude-code"].map(modeOf), ["644", "644", "755"]);
+  assert.equal(modeOf("/etc/mcpgate/system-setup.json"), "600");
   await written(world, "claude", "--undo");
   assert.deepEqual(snapshot(), before);
 });
@@ -163,7 +164,7 @@ test("without root it names the sudo command, and a dry run shows the diff", asy
 
 test("a binary that others cannot run, or can replace, is named by setup and by doctor", async (t) => {
   const world = start(t);
-  const program = world.path("~/bin/mcpgate");
+  const program = world.path("~/bin/mcpgate-linux");
   fs.mkdirSync(world.path("~/bin"));
   fs.chmodSync(world.path("~/bin"), 0o777);
   fs.copyFileSync(MCPGATE, program, fs.constants.COPYFILE_FICLONE);
@@ -178,4 +179,30 @@ test("a binary that others cannot run, or can replace, is named by setup and by 
   assert.equal(JSON.parse(read(SERVERS)).mcpServers.gate.command, fs.realpathSync(MCPGATE));
   await written(world, "claude", "--undo");
   assert.deepEqual(snapshot(), {});
+});
+
+test("a policy that was also installed by itself outlasts the client that brought it", async (t) => {
+  const world = start(t);
+  world.write("team.toml", "strict = true");
+  await written(world, "claude", "--policy", "team.toml");
+  await written(world, "--policy", "team.toml");
+  await written(world, "claude", "--undo");
+  assert.match(read(ADMINISTRATOR_POLICY), /strict = true/);
+});
+
+test("a link is followed only if root alone can have made it", async (t) => {
+  const world = start(t);
+  const target = "/etc/mcpgate/servers.json";
+  writeSystem(target, "{}", 0o600);
+  writeSystem(SETTINGS, "{}");
+  fs.symlinkSync(target, SERVERS);
+  chmodSystem("/etc/claude-code", 0o777);
+  const before = snapshot();
+  assert.match((await system(world, ["claude", "--yes"])).stderr, /not root's alone/);
+  assert.deepEqual(snapshot(), before);
+  chmodSystem("/etc/claude-code", 0o755);
+  await written(world, "claude");
+  assert.match(read(target), /"gate"/);
+  await written(world, "claude", "--undo");
+  assert.deepEqual([read(SERVERS), modeOf(target)], ["{}", "600"]);
 });

@@ -38,13 +38,14 @@ fn read_plain_json(file: &Path) -> Result<Value, SystemError> {
 
 /// Whether `entry` starts a gateway that joins the session of `run`.
 fn is_managed_gateway(entry: &Value) -> bool {
-    let args = entry["args"].as_array();
-    is_ours(entry) && args.is_some_and(|args| args.contains(&MANAGED_FLAG.into()))
+    // The binary may have any name, which need not be that of the user's own copy.
+    entry["args"][0] == "serve" && entry["args"][1] == MANAGED_FLAG
 }
 
 /// A sentence on the administrator's other servers in `content`, if there are any.
 fn other_servers(content: &Value) -> Option<String> {
-    let others = members(&content[SERVERS]).filter(|(_, entry)| !is_ours(entry));
+    let others = members(&content[SERVERS])
+        .filter(|(_, entry)| !is_ours(entry) && !is_managed_gateway(entry));
     let names: Vec<_> = others.map(|(name, _)| name.as_str()).collect();
     (!names.is_empty()).then(|| {
         format!(

@@ -122,7 +122,6 @@ impl Setup {
     }
 
     fn set_up_system(&self, admin_file: &Path, out: &mut Output) -> CommandResult {
-        let record = SystemRecord::read(admin_file)?;
         let mut proposal = SystemProposal::default();
         // The policy is written first, so that no gateway starts without it.
         if let Some(source) = &self.for_system.policy {
@@ -140,7 +139,13 @@ impl Setup {
         for note in &proposal.notes {
             out.styled(WARNING, note)?;
         }
+        let brought_policy = self.for_system.policy.as_ref().map(|_| self.subject());
         if changes.is_empty() {
+            if let Some(holder) = brought_policy.filter(|_| !self.dry_run) {
+                SystemRecord::read(admin_file)?
+                    .lock()?
+                    .share_policy(holder)?;
+            }
             return Ok(out.line("This is set up already.")?);
         }
         if !self.confirm(out)? {
@@ -151,7 +156,7 @@ impl Setup {
             Some(client) => format!("`sudo mcpgate setup {client} --system --undo`"),
             None => "`sudo mcpgate setup --system --undo`".into(),
         };
-        let brought_policy = self.for_system.policy.as_ref().map(|_| self.subject());
+        let record = SystemRecord::read(admin_file)?;
         if let Err(error) = record.lock()?.write(proposal.files, brought_policy) {
             let cause = error.message().unwrap_or_default();
             return Err(CommandError::Problem(format!(

@@ -18,7 +18,7 @@ pub(super) enum SystemSetupError {
     BadPolicy { file: PathBuf, cause: String },
     #[error("nothing was written: `modes` in {} and in {} have no mode in common\n  edit one of them", .0.display(), .1.display())]
     NoCommonMode(PathBuf, PathBuf),
-    #[error("nothing was written: {} leads into {}, which is not root's alone\n  replace the link with a file of root's", file.display(), part.display())]
+    #[error("nothing was written: the link {} depends on {}, which is not root's alone\n  replace the link with a file of root's", file.display(), part.display())]
     LinksToUser { file: PathBuf, part: PathBuf },
     #[error("{} changed after the diff was made, and that change was kept\n  run the command again", .0.display())]
     ChangedMeanwhile(PathBuf),

@@ -1,7 +1,7 @@
 //! Files that root alone writes, and that every user reads.
 
 use std::{
-    fs, io,
+    fs, io, iter,
     path::{Path, PathBuf},
 };
 
@@ -22,6 +22,9 @@ use crate::{
     },
     system_program::replaceable_part,
 };
+
+/// The kernel gives up on a path after this many symlinks.
+const MAX_LINKS: usize = 40;
 
 #[derive(Serialize, Deserialize)]
 #[serde(remote = "Rights")]
@@ -52,9 +55,15 @@ impl RightsChange {
         })
     }
 
-    pub(super) fn make(&self) -> Result<(), SetupError> {
+    /// Whether it lets users read what they could not.
+    pub(super) fn reveals(&self) -> bool {
+        self.after.mode & !self.before.mode != 0
+    }
+
+    pub(super) fn make(&self) -> CommandResult {
+        refuse_link_to_user(&self.path)?;
         let given = self.after.give_to(&self.path);
-        given.map_err(unwritable(&self.path))
+        Ok(given.map_err(unwritable(&self.path))?)
     }
 
     /// Rights that someone has changed since stay.
@@ -122,16 +131,18 @@ pub(super) fn folder_of(file: &Path) -> &Path {
     file.parent().unwrap_or(file)
 }
 
-/// Root must not be led to write where a user decides, as in a home folder.
+/// Root must not be led to write where a user decides, so every link on the way and its target must be root's.
 fn refuse_link_to_user(file: &Path) -> Result<(), SystemSetupError> {
-    for link in [folder_of(file), file] {
-        if link.is_symlink()
-            && let Some(part) = replaceable_part(&link_target(link))
-        {
-            return Err(SystemSetupError::LinksToUser {
-                file: link.into(),
-                part: part.into(),
-            });
+    for link in file.ancestors().filter(|part| part.is_symlink()) {
+        let follow = |hop: &PathBuf| Some(folder_of(hop).join(fs::read_link(hop).ok()?));
+        let hops = iter::successors(Some(link.to_owned()), follow).take(MAX_LINKS);
+        for hop in hops.chain([link_target(link)]) {
+            if let Some(part) = replaceable_part(&hop) {
+                return Err(SystemSetupError::LinksToUser {
+                    file: link.into(),
+                    part: part.into(),
+                });
+            }
         }
     }
     Ok(())
@@ -146,9 +157,13 @@ pub(super) fn missing_folders(file: &Path) -> Vec<PathBuf> {
     missing
 }
 
-fn make_folder(folder: &Path) -> io::Result<()> {
-    fs::create_dir(folder)?;
-    Rights::of(folder)?.for_public_folder().give_to(folder)
+/// Makes the folders above `file`, public whatever the umask.
+pub(super) fn make_folders(file: &Path) -> io::Result<()> {
+    for folder in missing_folders(file) {
+        fs::create_dir(&folder)?;
+        Rights::of(&folder)?.for_public_folder().give_to(&folder)?;
+    }
+    Ok(())
 }
 
 /// Replaces or removes `file`. It keeps its rights, and a new one is public whatever the umask.
@@ -157,9 +172,7 @@ pub(super) fn replace(file: &Path, text: Option<&str>) -> io::Result<()> {
     let Some(text) = text else {
         return remove_if_present(&target);
     };
-    for folder in missing_folders(file) {
-        make_folder(&folder)?;
-    }
+    make_folders(file)?;
     let rights = Rights::of(&target).ok();
     mcpgate_os::write_atomically(&target, text.as_bytes(), Access::Kept(0o644))?;
     rights.map_or(Ok(()), |rights| rights.give_to(&target))

@@ -11,6 +11,7 @@ use std::{
 };
 
 use mcpgate_gate::{Client, Reader};
+use mcpgate_os::Access;
 use serde::{Deserialize, Serialize};
 
 use super::files::{self, RightsChange, SystemFile, folder_of, unwritable};
@@ -123,7 +124,15 @@ impl SystemRecord {
         }
         self.created_folders
             .extend(files::missing_folders(&self.file));
-        files::replace(&self.file, Some(&serde_json::to_string_pretty(self)?))
+        let text = serde_json::to_string_pretty(self)?;
+        let files = self.subjects.values().flat_map(BTreeMap::values);
+        let mut rights = files.flat_map(|file| &file.rights);
+        if !rights.any(RightsChange::reveals) {
+            return files::replace(&self.file, Some(&text));
+        }
+        // The copy of a file that was private would keep a secret that is taken out of the file later.
+        files::make_folders(&self.file)?;
+        mcpgate_os::write_atomically(&self.file, text.as_bytes(), Access::Private)
     }
 }
 
@@ -136,6 +145,14 @@ pub(super) struct LockedRecord {
 impl LockedRecord {
     fn store(&mut self) -> Result<(), SetupError> {
         self.record.store().map_err(unwritable(&self.record.file))
+    }
+
+    /// Notes that `holder` came with a policy that another set-up has installed already.
+    pub(super) fn share_policy(mut self, holder: Subject) -> Result<(), SetupError> {
+        if self.record.has(&Subject::policy()) && self.record.policy_holders.insert(holder) {
+            self.store()?;
+        }
+        Ok(())
     }
 
     /// Writes `files` in order. `brought_policy` is the set-up that came with `--policy`.
