@@ -18,6 +18,8 @@ pub(super) enum SetupError {
     ReadOnly(PathBuf),
     #[error("{} cannot be on PATH, since it has a colon in it\n  start the client with `mcpgate run`", .0.display())]
     NotForPath(PathBuf),
+    #[error("nothing was written: this runs as root, and {} is another user's home folder\n  run the command as that user, without sudo", .0.display())]
+    RootInUsersHome(PathBuf),
     #[error("`{key}` in {} is not {expected}\n  mend it, and run the command again", file.display())]
     WrongType {
         file: PathBuf,
@@ -38,6 +40,7 @@ impl From<SetupError> for CommandError {
             | SetupError::Unwritable(..)
             | SetupError::ReadOnly(_)
             | SetupError::NotForPath(_)
+            | SetupError::RootInUsersHome(_)
             | SetupError::WrongType { .. }
             | SetupError::GatewayNameTaken(_)
             | SetupError::ChangedMeanwhile(_) => Self::problem(error),

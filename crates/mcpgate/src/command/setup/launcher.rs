@@ -3,6 +3,7 @@
 mod addition;
 mod plan;
 mod record;
+mod target;
 mod write;
 
 use mcpgate_gate::{Client, Context};

@@ -312,3 +312,26 @@ fn doctor_says_whether_this_shell_and_the_ide_go_through_the_launcher() {
     world.run("doctor").says("the alias claude on line 2");
     assert_eq!(doctor(&world)["shell"]["goesThrough"], false);
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn root_is_refused_in_another_users_home() {
+    let world = World::new();
+    // Whoever runs the test is root in the namespace, where every other owner is nobody.
+    let mut home = PathBuf::from("/usr");
+    if mcpgate_os::is_root() {
+        home = world.path("~/");
+        std::os::unix::fs::chown(&home, Some(1), None).unwrap();
+        set_mode(&home, 0o755);
+    }
+    let mut command = Command::new("unshare");
+    command
+        .args(["--map-root-user", env!("CARGO_BIN_EXE_mcpgate")])
+        .args(["setup", "claude", "--launcher", "--dry-run"])
+        .env_clear()
+        .envs(world.env.clone())
+        .env("HOME", home);
+    Ran::of(command.current_dir(&world.repo), "")
+        .exits(1)
+        .says("without sudo");
+}

@@ -3,24 +3,26 @@
 use std::{
     env,
     fs::{self, OpenOptions},
-    path::{Path, PathBuf},
+    path::Path,
 };
 
 use mcpgate_clients::{IdeExtension, launcher_folder, profile, real_program};
 use mcpgate_gate::{Client, Context, Reader};
+use mcpgate_os::Ownership;
 
 use super::{
     addition::Addition,
     record::{LauncherRecord, RecordedFile},
+    target::{Target, targets},
 };
 use crate::{
     command::setup::error::SetupError,
     error::CommandResult,
     file_edit::{draft::FileChange, replacement::link_target},
     launchers::{
-        aliases,
+        aliases, beside_launchers,
         ides::{self, Wrapper},
-        script, shells,
+        script,
     },
 };
 
@@ -46,14 +48,6 @@ impl PlannedAddition {
     }
 }
 
-/// A file that a launcher needs an addition in.
-struct Target {
-    file: PathBuf,
-    addition: Addition,
-    /// The client that the addition is for. Without one it serves every launcher.
-    client: Option<String>,
-}
-
 impl LauncherPlan {
     pub(super) fn for_setup(context: &Context, client: Client) -> CommandResult<Self> {
         let folder = launcher_folder(context.locations());
@@ -62,8 +56,9 @@ impl LauncherPlan {
         }
         let mut plan = Self::new(context)?;
         plan.record.add_folders_of(&LauncherRecord::file(context));
+        let our_folder = beside_launchers(context, "");
         for target in targets(context, client)? {
-            let is_essential = target.file.starts_with(folder.with_file_name(""));
+            let is_essential = target.file.starts_with(&our_folder);
             let advice = target.addition.advice();
             match plan.add(context, client, target) {
                 Err(error) if !is_essential => {
@@ -109,6 +104,7 @@ impl LauncherPlan {
     }
 
     fn new(context: &Context) -> CommandResult<Self> {
+        refuse_root_in_users_home(context.home())?;
         let record = LauncherRecord::read(context)?;
         Ok(Self {
             files: Vec::new(),
@@ -274,43 +270,13 @@ impl LauncherPlan {
     }
 }
 
-/// The scripts come first, so that nothing ever names one that is missing.
-fn targets(context: &Context, client: Client) -> CommandResult<Vec<Target>> {
-    let mcpgate = env::current_exe()?;
-    let own = |file, addition| Target {
-        file,
-        addition,
-        client: Some(client.to_string()),
-    };
-    let shared = |file, addition| Target {
-        file,
-        addition,
-        client: None,
-    };
-    let launcher = Addition::Program(script::launcher_text(context, client, &mcpgate));
-    let mut targets = vec![own(script::launcher_file(context, client), launcher)];
-    if let IdeExtension::Wrapped { setting } = profile(client).ide_extension() {
-        let wrapper = script::wrapper_file(context, client);
-        let addition = Addition::Setting {
-            key: setting.into(),
-            value: wrapper.to_string_lossy().into(),
-        };
-        let text = script::wrapper_text(context, client, &mcpgate, setting);
-        targets.push(own(wrapper, Addition::Program(text)));
-        for file in ides::settings_files(context) {
-            targets.push(own(file, addition.clone()));
-        }
+/// `sudo` may keep `HOME`. The user's shell would pass over a launcher of root's in silence, and start the client itself.
+fn refuse_root_in_users_home(home: &Path) -> Result<(), SetupError> {
+    let is_users = Ownership::of(&link_target(home)).is_some_and(|owner| !owner.is_roots());
+    if mcpgate_os::is_root() && is_users {
+        return Err(SetupError::RootInUsersHome(home.into()));
     }
-    let path_script = Addition::Script(shells::path_script_text(context));
-    targets.push(shared(shells::path_script(context), path_script));
-    for file in shells::startup_files(context) {
-        targets.push(shared(file, Addition::Line(shells::startup_line(context))));
-    }
-    if shells::has_fish(context) {
-        let fish_script = Addition::Script(shells::fish_script_text(context));
-        targets.push(shared(shells::fish_script(context), fish_script));
-    }
-    Ok(targets)
+    Ok(())
 }
 
 /// A file that is marked read-only counts as such for root too, since a tool such as Nix or chezmoi owns it.
