@@ -10,6 +10,7 @@ import type { ClientFacts, Servers } from "./client.ts";
 import { CODEX } from "./codex.ts";
 import { GEMINI } from "./gemini.ts";
 import { type HttpMarker, startHttpMarker } from "./http-marker.ts";
+import { inLoginShell } from "./launcher.ts";
 import { Model, type ScriptStep, type Step } from "./model.ts";
 import { PI } from "./pi.ts";
 import { KEY_PAUSE_MS, Terminal } from "./terminal.ts";
@@ -18,7 +19,8 @@ import { finished, INTEROP, MCPGATE, type Ran, World } from "./world.ts";
 export const CLIENTS: Record<string, ClientFacts> = { pi: PI, claude: CLAUDE, codex: CODEX, gemini: GEMINI };
 
 export interface StartOptions {
-  under: "run" | "alone";
+  /** A launcher is reached by the client's plain name in a new login shell. */
+  under: "run" | "alone" | "launcher";
   /** Flags for `mcpgate run` itself. */
   runFlags?: string[];
   /** The client's arguments, in place of the usual ones. */
@@ -127,6 +129,7 @@ export class Scene {
   #command(options: StartOptions, usualArgs: string[]): { program: string; args: string[] } {
     const args = [...(options.baseArgs ?? usualArgs), ...(options.args ?? [])];
     if (options.under === "alone") return { program: this.name, args };
+    if (options.under === "launcher") return inLoginShell([this.name, ...args]);
     return { program: MCPGATE, args: ["run", this.name, ...(options.runFlags ?? []), "--", ...args] };
   }
 

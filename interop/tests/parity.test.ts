@@ -1,17 +1,21 @@
-// Each client alone and under `run`: the model is sent the same, and each of the user's servers gets the same.
+// Each client alone, under `run` and behind its launcher: the model is sent the same, and each of the user's servers gets the same.
 
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import type { IncomingHttpHeaders } from "node:http";
 import { join } from "node:path";
 import { describe, test } from "node:test";
-import { type MarkerStart, Scene } from "../support/clients.ts";
+import { type MarkerStart, Scene, type StartOptions } from "../support/clients.ts";
 import type { HttpMarker } from "../support/http-marker.ts";
-import type { Body } from "../support/model.ts";
+import { ideTurn, ideWrapper, setUpLauncher } from "../support/launcher.ts";
+import type { Body, Step } from "../support/model.ts";
 import { FIXTURES, FROM_ACTIVE_ITEM } from "../support/parity.ts";
-import { INTEROP } from "../support/world.ts";
+import { bin, INTEROP, type Ran } from "../support/world.ts";
 
 type Workspace = "inert" | "approved";
+
+/** How the client is started. The last two are Claude Code's IDE extension, by itself and with our wrapper. */
+type Way = StartOptions["under"] | "extension" | "wrapper";
 
 /** One thing that is there only alone, or only under `run`. */
 interface Difference {
@@ -52,7 +56,7 @@ function lines(value: Body, key = ""): string[] {
 }
 
 /** Each tool of a request with all of its definition. */
-function tools(tool: Body): string[] {
+function tools({ cache_control: _onWhicheverCameLast, ...tool }: Body): string[] {
   if (tool.functionDeclarations) return tool.functionDeclarations.flatMap(tools);
   if (tool.type !== "namespace") return [`${tool.name ?? tool.type} ${JSON.stringify(tool)}`];
   const members = tool.tools.flatMap(tools).map((member: string) => `${tool.name}__${member}`);
@@ -76,14 +80,31 @@ function serverFacts(start: MarkerStart, headers: IncomingHttpHeaders): string[]
   ];
 }
 
+/** `env` without what any shell sets, and without the launchers' folder on PATH. */
+function beforeTheShell({ world }: Scene, env: MarkerStart["env"]): MarkerStart["env"] {
+  const { PWD: _folder, SHLVL: _level, _: _program, ...rest } = env;
+  return { ...rest, PATH: rest.PATH.replace(`${world.path("~/.local/share/mcpgate/bin")}:`, "") };
+}
+
+function turn(scene: Scene, under: Way, steps: Step[]): Promise<Ran> {
+  const { args } = FIXTURES[scene.name];
+  if (under !== "extension" && under !== "wrapper") return scene.turn({ under, args }, ...steps);
+  scene.model.begin(steps);
+  const wrapper = under === "wrapper" ? [ideWrapper(scene.world)] : [];
+  return ideTurn(scene.world, [...wrapper, bin("claude")], args);
+}
+
 /** Runs one turn that calls both of the user's servers, and gives all that the model and the servers got. */
-async function observe(scene: Scene, web: HttpMarker, under: "alone" | "run"): Promise<Set<string>> {
-  const steps = [scene.direct("own", "mark", under), scene.direct("web", "mark", under)];
-  const ran = await scene.turn({ under, args: FIXTURES[scene.name].args }, ...steps);
+async function observe(scene: Scene, web: HttpMarker, under: Way): Promise<Set<string>> {
+  const ran = await turn(scene, under, [
+    scene.direct("own", "mark", under),
+    scene.direct("web", "mark", under),
+  ]);
   for (const label of ["own", "web"]) {
     assert.match(scene.marks(label), new RegExp(`called ${under}`), `${scene.model.results}\n${ran.stderr}`);
   }
   const start = scene.starts("own").at(-1) ?? assert.fail("own never started");
+  if (under === "launcher" || under === "wrapper") start.env = beforeTheShell(scene, start.env);
   const headers = web.headers.findLast((sent) => sent["content-type"]) ?? {};
   const facts = [...modelFacts(scene.model.mainRequests()[0]), ...serverFacts(start, headers)];
   return new Set(facts.map((fact) => fact.replace(VARYING_VALUES, "ID")));
@@ -121,14 +142,27 @@ function isDocumented(difference: Difference, client: string, workspace: Workspa
   );
 }
 
+function undocumented(alone: Set<string>, gated: Set<string>, client: string, workspace: Workspace): string {
+  const differences: Difference[] = [
+    ...[...alone.difference(gated)].map((fact) => ({ only: "alone" as const, fact })),
+    ...[...gated.difference(alone)].map((fact) => ({ only: "run" as const, fact })),
+  ];
+  return differences
+    .filter((difference) => !isDocumented(difference, client, workspace))
+    .map(({ only, fact }) => `only ${only}: ${fact}`)
+    .join("\n");
+}
+
 for (const [client, fixture] of Object.entries(FIXTURES)) {
   describe(client, () => {
     for (const workspace of ["inert", "approved"] as const) {
-      test(`in an ${workspace} workspace, run differs from the client alone only as documented`, async (t) => {
+      test(`in an ${workspace} workspace, run and the launcher differ from the client alone only as documented`, async (t) => {
         const scene = await Scene.start(t, client);
         const web = await prepare(scene, workspace);
         // This goes first, so that nothing that an earlier session left behind can help it.
         const underRun = await observe(scene, web, "run");
+        await setUpLauncher(scene.world, client);
+        const byLauncher = await observe(scene, web, "launcher");
         const alone = await observe(scene, web, "alone");
 
         const expected = [...fixture.inertTexts, "REGION=north", "KUBECONFIG=", "x-team=shop"];
@@ -139,14 +173,21 @@ for (const [client, fixture] of Object.entries(FIXTURES)) {
             `the control lacks ${text}`,
           );
         }
-        const differences: Difference[] = [
-          ...[...alone.difference(underRun)].map((fact) => ({ only: "alone" as const, fact })),
-          ...[...underRun.difference(alone)].map((fact) => ({ only: "run" as const, fact })),
-        ];
-        const undocumented = differences.filter((difference) => !isDocumented(difference, client, workspace));
-        assert.equal(undocumented.map(({ only, fact }) => `only ${only}: ${fact}`).join("\n"), "");
+        assert.equal(undocumented(alone, underRun, client, workspace), "");
+        assert.equal(undocumented(alone, byLauncher, client, workspace), "");
       });
     }
+  });
+}
+
+for (const workspace of ["inert", "approved"] as const) {
+  test(`in an ${workspace} workspace, the IDE's wrapper differs from its extension alone only as documented`, async (t) => {
+    const scene = await Scene.start(t, "claude");
+    const web = await prepare(scene, workspace);
+    await setUpLauncher(scene.world, "claude");
+    const wrapped = await observe(scene, web, "wrapper");
+    const alone = await observe(scene, web, "extension");
+    assert.equal(undocumented(alone, wrapped, "claude", workspace), "");
   });
 }
 

@@ -35,7 +35,7 @@ pub(crate) enum ProgramError {
     NotFound(String),
     #[error(
         "cannot start {client}: {} keeps leading back to the launcher\n  \
-         have it call the client by its full path, or run `mcpgate setup {client} --undo`",
+         have it call the client by its full path, or run `mcpgate setup {client} --launcher --undo`",
         program.display()
     )]
     Loop { client: Client, program: PathBuf },
