@@ -340,6 +340,7 @@ fn a_waiting_call_reports_progress_and_its_own_time_out_starts_after_the_answer(
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs /proc")]
 fn ten_thousand_unanswered_calls_cost_no_memory_and_other_conversations_go_on() {
     // On a busy machine the flood outlasts the usual timeout, which would make room among the waiting calls.
     let world = World::with_own(&[], "timeout_seconds = 3600");

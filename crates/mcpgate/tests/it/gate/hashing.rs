@@ -14,6 +14,7 @@ fn bytes_read(process: u32) -> usize {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs /proc")]
 fn a_script_is_hashed_again_only_after_an_edit_even_one_that_keeps_its_size_and_time() {
     let world = World::with_own(&[], "mode = 'full_access'");
     let mock = world.mock("pinned", &[]);

@@ -83,6 +83,7 @@ fn a_flood_is_counted_on_stderr_and_a_client_that_never_reads_that_is_served() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs /proc")]
 fn replies_that_the_client_has_not_read_are_not_built_ahead() {
     let search = json!({"name": "mcp", "arguments": {"describe": "odd_act"}});
     for (method, params) in [("tools/list", json!({})), ("tools/call", search)] {

@@ -109,6 +109,7 @@ fn no_secret_reaches_the_disk() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs /proc")]
 fn a_flood_and_an_endless_line_stay_small_and_keep_the_last_words() {
     let world = world_with_script(
         "{ head -c 50000000 /dev/zero; echo; yes flood | head -n 100000; echo last words; } >&2",

@@ -108,6 +108,7 @@ fn one_command_starts_a_server_that_fails_at_once_only_once() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs flock")]
 fn the_old_tree_is_gone_before_a_start_after_an_edit_a_restart_or_a_crash() {
     let world = World::new();
     let mut entry = with_lock(&world);
@@ -128,6 +129,7 @@ fn the_old_tree_is_gone_before_a_start_after_an_edit_a_restart_or_a_crash() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs flock")]
 fn the_old_tree_is_gone_before_a_start_after_an_idle_stop() {
     let world = World::new();
     world.servers(GLOBAL, json!({"own": with_lock(&world)}));
@@ -146,6 +148,7 @@ fn the_old_tree_is_gone_before_a_start_after_an_idle_stop() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs flock")]
 fn the_old_tree_is_gone_before_a_start_after_a_new_approval() {
     let world = World::new();
     world.servers(".mcp.json", json!({"own": with_lock(&world)}));
@@ -164,6 +167,7 @@ fn the_old_tree_is_gone_before_a_start_after_a_new_approval() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs /proc")]
 fn no_process_of_a_servers_tree_outlives_its_killed_keeper() {
     let world = World::new();
     let script =
@@ -191,6 +195,7 @@ fn no_process_of_a_servers_tree_outlives_its_killed_keeper() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs /proc")]
 fn a_server_ends_with_its_keeper_even_if_the_gateway_cannot_act() {
     let world = World::with_own(&["stubborn"], FULL_ACCESS);
     let mut session = world.serve("");

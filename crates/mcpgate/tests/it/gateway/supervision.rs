@@ -117,6 +117,7 @@ fn an_idle_server_is_stopped_and_one_that_is_kept_alive_comes_back() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs setsid")]
 fn no_process_of_a_servers_tree_outlives_the_gateway_however_that_ends() {
     for signal in ["EOF", "TERM", "INT", "KILL"] {
         let world = World::new();
@@ -175,6 +176,7 @@ fn the_gateways_own_entry_is_skipped_and_reported_also_behind_a_wrapper() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs /proc")]
 fn a_flooding_server_and_a_client_that_stops_reading_meet_back_pressure() {
     let world = World::with_own(&[], FULL_ACCESS);
     let mut session = world.serve("");

@@ -61,7 +61,7 @@ fn add_reports_and_edits(fields: &mut Fields) {
     let mut world = Fixture::open().world;
     let programs = world.root.join("bin");
     fs::create_dir(&programs).unwrap();
-    symlink("/bin/true", programs.join("claude")).unwrap();
+    symlink("/usr/bin/true", programs.join("claude")).unwrap();
     world
         .env
         .push(("PATH", format!("{}:/bin", programs.display())));

@@ -1,7 +1,6 @@
 //! Commands that a test runs or keeps running, and ways to wait for them.
 
 use std::{
-    fs,
     io::{BufRead, BufReader, Read, Write},
     process::{Child, Command, Stdio},
     sync::mpsc,
@@ -23,7 +22,12 @@ pub(crate) fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
 }
 
 pub(crate) fn is_alive(process: &Value) -> bool {
-    fs::read_to_string(format!("/proc/{process}/stat")).is_ok_and(|stat| !stat.contains(") Z "))
+    let arguments = ["-o", "stat=", "-p", &process.to_string()];
+    let state = Command::new("ps").args(arguments).output().unwrap().stdout;
+    state
+        .trim_ascii()
+        .first()
+        .is_some_and(|state| *state != b'Z')
 }
 
 /// A finished command.
