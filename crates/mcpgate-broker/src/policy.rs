@@ -107,6 +107,12 @@ impl Policy {
         }
     }
 
+    /// The same rules, with no server left out by the agent's `servers`.
+    pub fn with_every_server(self) -> Self {
+        let servers = None;
+        Self { servers, ..self }
+    }
+
     /// The mode.
     pub fn mode(&self) -> Mode {
         self.mode

@@ -2,7 +2,12 @@
 
 use std::{ffi::OsString, path::PathBuf};
 
-use crate::{gateway::GATEWAY, locations::Locations};
+use crate::{
+    Client,
+    gateway::{GATEWAY, is_ours},
+    locations::Locations,
+    profile, settings,
+};
 
 /// How a client names tools, and what it tells its hooks.
 pub struct HookFacts {
@@ -15,6 +20,14 @@ pub struct HookFacts {
     pub start_folder_variable: &'static str,
     /// The object of an event, and the key in it, that name the tool's server.
     pub server_field: Option<[&'static str; 2]>,
+    /// The key, beside that of the server, that holds the tool's name on its server.
+    pub tool_field: Option<&'static str>,
+    /// Whether the client drops the underscores at the start of a tool's name, and at the end of a server's.
+    pub trims_names: bool,
+    /// Whether a tool named `mcp__SERVER` can be a proxy for that server's tools, as in pi-mcp-adapter.
+    pub has_server_proxies: bool,
+    /// How the hook can have a person asked about a call that no gateway will see.
+    pub asking: HookAsking,
     /// The tools whose `command` is the text of a patch, and no line for a shell.
     pub patch_tools: &'static [&'static str],
     /// How the hook can raise the client's own prompt for a call, if it can.
@@ -24,6 +37,28 @@ pub struct HookFacts {
     /// The field of that event which is `true` if the client starts a repository's servers by itself after
     /// `setup`. `None` if it always does.
     pub starts_servers_field: Option<&'static str>,
+}
+
+/// How a hook can have a person asked about a call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum HookAsking {
+    /// By answering `ask`, which raises the client's own prompt.
+    Prompt,
+    /// By a dialog of our extension, if the event's `can_ask` is `true`.
+    Dialog,
+    /// In no way that is sure to reach a person.
+    Impossible,
+}
+
+/// The names under which the user's own file, or the managed config, has the client start a gateway of ours.
+pub fn registered_gateways(client: Client, locations: &Locations) -> Vec<String> {
+    let mut names = Vec::from_iter(profile(client).managed_gateway());
+    if let Some(table) = profile(client).server_table(locations) {
+        let content = settings::read(&table.file).unwrap_or_default();
+        let ours = settings::members(&content[table.key]).filter(|(_, entry)| is_ours(entry));
+        names.extend(ours.map(|(name, _)| name.clone()));
+    }
+    names
 }
 
 impl HookFacts {

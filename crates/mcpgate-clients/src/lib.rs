@@ -48,7 +48,9 @@ pub use formats::{
     Declared, FORMATS, Format, Layout, PLUGIN_FOLDER_PLACEHOLDERS, PROJECT_FOLDER_PLACEHOLDER,
 };
 pub use gateway::{GATEWAY, Gateway, MANAGED_FLAG, SESSION_VARIABLE, UNDER_RUN, is_ours};
-pub use hook::{HookFacts, PromptFacts, PromptSetting, StartWarning};
+pub use hook::{
+    HookAsking, HookFacts, PromptFacts, PromptSetting, StartWarning, registered_gateways,
+};
 pub use ide::IdeExtension;
 pub use launch::{
     LaunchError, LaunchFile, LaunchPlan, LaunchRequest, Naming, PreAllowed, ServedServer, Start,

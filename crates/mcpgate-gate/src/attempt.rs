@@ -16,10 +16,39 @@ pub struct Attempt {
     pub gateway_is_ours: bool,
     /// The names of further servers that are known to be our gateways, and so enforce the gate themselves.
     pub own_gateways: Vec<String>,
+    /// How it says which tool it is for.
+    pub route: Route,
+}
+
+/// How a call says which of a server's tools it is for.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Route {
+    /// By the client's name for the tool.
+    #[default]
+    Direct,
+    /// The client gives both names unchanged.
+    Exact {
+        /// The server's name.
+        server: String,
+        /// The tool's name on that server.
+        tool: String,
+    },
+    /// By the arguments of a proxy tool.
+    Proxy {
+        /// The server, if the call names it.
+        server: Option<String>,
+        /// The tool, with or without its server's prefix.
+        tool: String,
+    },
+    /// It runs a script, which can call any tool.
+    Script,
+    /// It calls no tool, as when it reads a resource.
+    NoTool,
 }
 
 /// Clients shorten a tool's name to about this length.
-const SHORTENED_NAME_LENGTH: usize = 63;
+pub(crate) const SHORTENED_NAME_LENGTH: usize = 63;
 /// A shortened name is sure to keep this much of its start.
 const KEPT_PREFIX_LENGTH: usize = 20;
 
@@ -47,7 +76,7 @@ fn with_code_points(name: &str) -> String {
 }
 
 /// The comparable ways in which the name of a tool of `server` can start.
-fn prefixes_of(server: &str) -> Vec<String> {
+pub(crate) fn prefixes_of(server: &str) -> Vec<String> {
     let mut prefixes = Vec::new();
     for full in [comparable(server), comparable(&with_code_points(server))] {
         prefixes.extend(full.strip_suffix("mcp_").map(comparable));

@@ -2,19 +2,41 @@
 
 use std::{collections::BTreeSet, path::Path};
 
-use mcpgate_clients::{GATEWAY, HookFacts, profile};
+use mcpgate_clients::{GATEWAY, HookFacts, profile, registered_gateways};
 use mcpgate_config::{
-    Client, Context, Fragment, Origin, Problem, ProblemKind, Reader, repository_files_of,
+    Client, Context, Fragment, Origin, Problem, ProblemKind, Project, Reader, repository_files_of,
 };
 use mcpgate_files::Saves;
 use mcpgate_text::command_line;
 
 use crate::{
-    AdminPolicy, Attempt, GateState, Held, HeldKind, Server, State, Terms, attempt::comparable,
+    AdminPolicy, Attempt, Destination, GateState, Held, HeldKind, Route, Server, State, Terms,
+    attempt::comparable, trace,
 };
+
+/// A call that the gate lets pass, to a server that the client has started by itself.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct TracedCall {
+    /// The project in which the client was started.
+    pub project: Option<Project>,
+    /// The tools that the call could be for, the likeliest first. There is at least one.
+    pub destinations: Vec<Destination>,
+    /// The names of the servers in the project's config.
+    pub known_servers: Vec<String>,
+}
 
 /// Holds the call if any server that it could belong to may not run. Passing grants nothing.
 pub fn guard(context: Context, client: Client, attempt: &Attempt) -> Result<(), Held> {
+    guard_and_trace(context, client, attempt).map(drop)
+}
+
+/// Like [`guard`], and says where a call that passes could go, if that is a server outside the broker.
+pub fn guard_and_trace(
+    context: Context,
+    client: Client,
+    attempt: &Attempt,
+) -> Result<Option<TracedCall>, Held> {
     // Nothing starts here, so no time goes into asking what this machine can confine.
     let context = context
         .with_repository_files_of(client)
@@ -22,7 +44,12 @@ pub fn guard(context: Context, client: Client, attempt: &Attempt) -> Result<(), 
     let (state, _) = Reader::after_saves(&mut Saves::default(), |reader| {
         GateState::read_for(&context, reader, |name| attempt.may_reach(name))
     });
-    if let Some(held) = state.held() {
+    let facts = profile(client).hook();
+    // The administrator's file is about servers alone, so a fault in it leaves the client its own tools.
+    let is_blocked_by_policy_alone = state.admin().is_err() && state.blocked().len() == 1;
+    if let Some(held) = state.held()
+        && !(is_blocked_by_policy_alone && is_clients_own_tool(attempt, facts))
+    {
         return Err(held);
     }
     // No repository's entry can replace a managed gateway.
@@ -30,9 +57,17 @@ pub fn guard(context: Context, client: Client, attempt: &Attempt) -> Result<(), 
     attempt
         .own_gateways
         .extend(profile(client).managed_gateway());
-    let facts = profile(client).hook();
     if is_clients_own_tool(attempt, facts) || goes_to_our_gateway(attempt, facts) {
-        return Ok(());
+        return Ok(None);
+    }
+    let is_unprefixed = matches!(attempt.route, Route::Proxy { server: None, .. })
+        && !attempt.reaches_all
+        && !entries(&state).any(|entry| attempt.may_reach(&entry.name));
+    if is_unprefixed {
+        // The proxy then looks for a tool of that name in every server.
+        let mut attempt = attempt.clone();
+        attempt.reaches_all = true;
+        return guard_and_trace(context, client, &attempt);
     }
     let check = Check {
         context: &context,
@@ -46,7 +81,11 @@ pub fn guard(context: Context, client: Client, attempt: &Attempt) -> Result<(), 
         .or_else(|| check.unapproved_shadowed_entry())
         .or_else(|| check.confined_server())
         .or_else(|| check.unreadable_file());
-    objection.map_or(Ok(()), Err)
+    objection.map_or_else(|| Ok(check.trace()), Err)
+}
+
+fn entries(state: &GateState) -> impl Iterator<Item = &Fragment> {
+    state.config.fragments.iter().chain(&state.config.shadowed)
 }
 
 /// The servers with strict terms that `client` would start by itself in `context`, where no terms hold.
@@ -108,6 +147,33 @@ struct Check<'a> {
 }
 
 impl Check<'_> {
+    fn trace(&self) -> Option<TracedCall> {
+        let known: BTreeSet<_> = entries(self.state)
+            .map(|entry| entry.name.as_str())
+            .collect();
+        let known = Vec::from_iter(known);
+        let destinations = trace::destinations(self.attempt, &known);
+        if destinations.is_empty() || self.goes_to_registered_gateway() {
+            return None;
+        }
+        Some(TracedCall {
+            project: self.state.checkout().cloned(),
+            destinations,
+            known_servers: known.into_iter().map(String::from).collect(),
+        })
+    }
+
+    /// Whether the call is for a gateway in the client's own files, whose name no repository's entry could have.
+    fn goes_to_registered_gateway(&self) -> bool {
+        let mut loaded = self.entries_that_the_client_loads();
+        if loaded.any(|entry| self.attempt.may_reach(&entry.name)) {
+            return false;
+        }
+        let mut attempt = self.attempt.clone();
+        attempt.own_gateways = registered_gateways(self.client, self.context.locations());
+        goes_to_our_gateway(&attempt, profile(self.client).hook())
+    }
+
     fn reachable_rows(&self) -> impl Iterator<Item = &Server> {
         let rows = self.state.servers.iter();
         rows.filter(|row| self.attempt.may_reach(&row.name))
@@ -136,9 +202,7 @@ impl Check<'_> {
     }
 
     fn entries_that_the_client_loads(&self) -> impl Iterator<Item = &Fragment> {
-        let config = &self.state.config;
-        let entries = config.fragments.iter().chain(&config.shadowed);
-        entries.filter(|entry| {
+        entries(self.state).filter(|entry| {
             entry.source.is_gated()
                 && !entry.only_disables()
                 && self.client_loads(&entry.source.file)

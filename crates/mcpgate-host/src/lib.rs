@@ -32,6 +32,7 @@ pub mod hook_link;
 mod inspect;
 mod log;
 mod options;
+pub mod outside;
 mod policy;
 mod question;
 mod runtime;

@@ -2,7 +2,7 @@
 
 use super::{files, prompt};
 use crate::{
-    hook::{HookFacts, HookList},
+    hook::{HookAsking, HookFacts, HookList},
     locations::Locations,
 };
 
@@ -12,6 +12,10 @@ pub(super) const FACTS: HookFacts = HookFacts {
     gateway_tool_prefix: "mcp__gate__",
     start_folder_variable: "CLAUDE_PROJECT_DIR",
     server_field: Some(["mcp_server", "name"]),
+    tool_field: None,
+    has_server_proxies: false,
+    trims_names: false,
+    asking: HookAsking::Prompt,
     patch_tools: &[],
     prompt: Some(&prompt::FACTS),
     starts_servers_field: None,

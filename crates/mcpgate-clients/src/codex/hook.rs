@@ -2,7 +2,7 @@
 
 use super::files;
 use crate::{
-    hook::{HookFacts, HookList},
+    hook::{HookAsking, HookFacts, HookList},
     locations::Locations,
 };
 
@@ -42,6 +42,11 @@ pub(super) const FACTS: HookFacts = HookFacts {
     gateway_tool_prefix: "mcp__gate__",
     start_folder_variable: "CODEX_PROJECT_DIR",
     server_field: None,
+    tool_field: None,
+    has_server_proxies: false,
+    trims_names: true,
+    // Codex takes `ask` for a failure of the hook, and makes the call.
+    asking: HookAsking::Impossible,
     patch_tools: &["apply_patch"],
     prompt: None,
     starts_servers_field: None,

@@ -2,7 +2,7 @@
 
 use super::files;
 use crate::{
-    hook::{HookFacts, HookList},
+    hook::{HookAsking, HookFacts, HookList},
     locations::Locations,
 };
 
@@ -40,6 +40,11 @@ pub(super) const FACTS: HookFacts = HookFacts {
     gateway_tool_prefix: "mcp_gate_",
     start_folder_variable: "GEMINI_PROJECT_DIR",
     server_field: Some(["mcp_context", "server_name"]),
+    tool_field: Some("tool_name"),
+    has_server_proxies: false,
+    trims_names: false,
+    // Gemini CLI takes `ask`, but shows no prompt if the entry says `trust` or the tool is allowed for the session.
+    asking: HookAsking::Impossible,
     patch_tools: &[],
     prompt: None,
     starts_servers_field: None,

@@ -224,8 +224,15 @@ export default async function (pi: ExtensionAPI): Promise<void> {
     say(ctx, (await hook(ctx, { hook_event_name: "UserPromptSubmit" })).stdout, "warning");
   });
   pi.on("tool_call", async (event, ctx) => {
-    const ran = await hook(ctx, { tool_name: event.toolName, tool_input: event.input });
+    const ran = await hook(ctx, { tool_name: event.toolName, tool_input: event.input, can_ask: ctx.hasUI });
     if (!ran.ok) return { block: true, reason: ran.stderr.trim() };
+    // The hook's notices start with its name, and its questions are JSON.
+    if (ran.stdout.startsWith("{")) {
+      const { question, dialogText, notices } = JSON.parse(ran.stdout);
+      say(ctx, notices, "warning");
+      const allowed = await confirm(ctx, `mcpgate: ${question}`, dialogText).catch(() => false);
+      return allowed ? undefined : { block: true, reason: "mcpgate: the user denied the call" };
+    }
     say(ctx, ran.stdout, "warning");
     return undefined;
   });

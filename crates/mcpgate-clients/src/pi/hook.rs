@@ -1,6 +1,6 @@
 //! Pi's pre-tool hook, which our extension runs.
 
-use crate::hook::{HookFacts, StartWarning};
+use crate::hook::{HookAsking, HookFacts, StartWarning};
 
 pub(super) const FACTS: HookFacts = HookFacts {
     built_in_tools: &[
@@ -12,6 +12,10 @@ pub(super) const FACTS: HookFacts = HookFacts {
     gateway_tool_prefix: "mcp__gate__",
     start_folder_variable: "PI_PROJECT_DIR",
     server_field: None,
+    tool_field: None,
+    has_server_proxies: true,
+    trims_names: false,
+    asking: HookAsking::Dialog,
     patch_tools: &[],
     prompt: None,
     starts_servers_field: Some("adapter"),

@@ -47,6 +47,32 @@ pub struct ConsentPrompt {
     pub expires_at: i64,
 }
 
+/// The room for a call in a client's dialog, on the terminal that this process has.
+pub(crate) fn dialog_room() -> Room {
+    // What a dialog takes for its frame, the question and the choices.
+    const FRAME: Room = Room {
+        columns: 8,
+        rows: 16,
+    };
+    const WITHOUT_TERMINAL: Room = Room {
+        columns: 100,
+        rows: 80,
+    };
+    mcpgate_os::terminal_size().map_or(WITHOUT_TERMINAL, |size| Room {
+        columns: size.columns.saturating_sub(FRAME.columns),
+        rows: size.rows.saturating_sub(FRAME.rows),
+    })
+}
+
+/// The lines of `view`, with `hint` as the last if anything is cut.
+pub(crate) fn in_dialog(view: &CallView, hint: &str) -> String {
+    let mut lines: Vec<_> = view.lines.iter().map(|line| format!("  {line}")).collect();
+    if view.cut {
+        lines.push(hint.into());
+    }
+    lines.join("\n")
+}
+
 impl ConsentPrompt {
     pub(super) fn new(
         request: &Request,
@@ -96,25 +122,7 @@ impl ConsentPrompt {
 
     /// Like [`dialog_text`](Self::dialog_text), with `hint` as the last line if anything is cut.
     pub(super) fn dialog_text_with(&self, hint: &str) -> String {
-        // What a dialog takes for its frame, the question and the choices.
-        const FRAME: Room = Room {
-            columns: 8,
-            rows: 16,
-        };
-        const WITHOUT_TERMINAL: Room = Room {
-            columns: 100,
-            rows: 80,
-        };
-        let room = mcpgate_os::terminal_size().map_or(WITHOUT_TERMINAL, |size| Room {
-            columns: size.columns.saturating_sub(FRAME.columns),
-            rows: size.rows.saturating_sub(FRAME.rows),
-        });
-        let view = self.view_in(room);
-        let mut lines: Vec<_> = view.lines.iter().map(|line| format!("  {line}")).collect();
-        if view.cut {
-            lines.push(hint.into());
-        }
-        lines.join("\n")
+        in_dialog(&self.view_in(dialog_room()), hint)
     }
 
     /// The time until it expires.

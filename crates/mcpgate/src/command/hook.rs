@@ -2,6 +2,7 @@
 
 mod event;
 mod messages;
+mod policy;
 mod prompt;
 mod shell;
 
@@ -12,11 +13,12 @@ use std::{
 
 use clap::Args;
 use mcpgate_clients::{UNDER_RUN, client_names, profile};
-use mcpgate_gate::{Attempt, Client, Context, Gate, guard};
+use mcpgate_gate::{Client, Context, Gate, guard};
 use mcpgate_mcp::json::Object;
 
 use self::{
-    event::{Event, EventFault},
+    event::{Event, EventFault, ToolUse},
+    policy::{Question, Start},
     prompt::Gateways,
 };
 use crate::{
@@ -119,8 +121,10 @@ impl Hook {
         }
         if let Event::ToolUse(tool_use) = event {
             let reported = |error| self.reported(error, &session.messages);
-            self.guard_in_session(shared, &session, tool_use.attempt)
-                .map_err(reported)?;
+            let question = self.guard_in_session(shared, &session, tool_use);
+            if let Some(question) = question.map_err(reported)? {
+                return Ok(question.ask(self.client, session.messages)?);
+            }
             if let Some(gateways) = gateways {
                 let advice = gateways.before_call().map_err(reported)?;
                 return Ok(messages::advise(self.client, advice, session.messages)?);
@@ -134,11 +138,19 @@ impl Hook {
         &self,
         shared: &SharedOptions,
         session: &Answer,
-        mut attempt: Attempt,
-    ) -> CommandResult {
+        mut tool_use: ToolUse,
+    ) -> CommandResult<Option<Question>> {
         let context = Context::new(session.environment_here(), session.folder())?;
-        attempt.own_gateways.clone_from(&session.gateway_names);
-        guard(shared.apply_to(context)?, self.client, &attempt).map_err(CommandError::problem)
+        tool_use
+            .attempt
+            .own_gateways
+            .clone_from(&session.gateway_names);
+        policy::check(
+            shared.apply_to(context)?,
+            self.client,
+            &tool_use,
+            Start::UnderRun,
+        )
     }
 
     /// The hook that `setup` registered, which also runs in a client that `run` started.
@@ -148,8 +160,8 @@ impl Hook {
         object: &Object<'_>,
         event: Event,
     ) -> CommandResult {
-        let mut attempt = match event {
-            Event::ToolUse(tool_use) => tool_use.attempt,
+        let mut tool_use = match event {
+            Event::ToolUse(tool_use) => tool_use,
             Event::SessionStart => {
                 let gate = Gate::new(context_of(object, shared)?);
                 return Ok(messages::show_state(self.client, gate, object)?);
@@ -164,15 +176,22 @@ impl Hook {
         };
         let context = context_of(object, shared)?;
         let other_start = self.other_start_folder(&context);
-        if let Some(session) = self.inherited_session(other_start.as_ref().unwrap_or(&context)) {
-            return self.guard_in_session(shared, &session, attempt);
+        let start = other_start.as_ref().unwrap_or(&context);
+        let question = if let Some(session) = self.inherited_session(start) {
+            self.guard_in_session(shared, &session, tool_use)?
+        } else {
+            tool_use.attempt.gateway_is_ours = context.var(UNDER_RUN).is_some();
+            if other_start.is_some() {
+                guard(context.clone(), self.client, &tool_use.attempt)
+                    .map_err(CommandError::problem)?;
+            }
+            // An agent can change folder, but its client loaded the servers of the one that it started in.
+            policy::check(start.clone(), self.client, &tool_use, Start::Alone)?
+        };
+        if let Some(question) = question {
+            question.ask(self.client, Vec::new())?;
         }
-        attempt.gateway_is_ours = context.var(UNDER_RUN).is_some();
-        // An agent can change folder, but its client loaded the servers of the one that it started in.
-        if let Some(start) = other_start {
-            guard(start, self.client, &attempt).map_err(CommandError::problem)?;
-        }
-        guard(context, self.client, &attempt).map_err(CommandError::problem)
+        Ok(())
     }
 
     /// The session that started this client in the folder of `start`, if one did.

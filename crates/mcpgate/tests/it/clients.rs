@@ -2,6 +2,7 @@
 
 mod gemini;
 mod hook;
+mod hook_policy;
 mod launch;
 mod run;
 mod run_checkouts;

@@ -1,7 +1,8 @@
 //! Reading the event that a client sends to its hook.
 
+use mcpgate_broker::{Arguments, ConversationId};
 use mcpgate_clients::{HookFacts, profile};
-use mcpgate_gate::{Attempt, Client};
+use mcpgate_gate::{Attempt, Client, Route};
 use mcpgate_mcp::json::{self, Object};
 
 use super::shell;
@@ -67,6 +68,12 @@ impl Event {
 /// A tool that the client is about to use.
 pub(super) struct ToolUse {
     pub(super) attempt: Attempt,
+    /// The JSON of the arguments that a server would get, unless the event does not tell.
+    pub(super) arguments: Option<Arguments>,
+    /// The client's own id for its session.
+    pub(super) conversation: ConversationId,
+    /// Whether our extension can show a dialog.
+    pub(super) can_ask: bool,
     /// The line that the tool gives to a shell, if it may be a shell tool.
     shell_line: Option<String>,
     /// Whether the tool loads a skill or an agent from the repository.
@@ -83,11 +90,22 @@ impl ToolUse {
             .find(|(key, _)| *key == "tool_input")
             .ok_or(EventFault::Missing("tool_input"))?;
         // Some clients give the arguments as a JSON string.
-        let input = json::text(input).unwrap_or(input.into());
-        let input = Object::of(Some(&input));
+        let input_text = json::text(input).unwrap_or(input.into());
+        let input = Object::of(Some(&input_text));
         let profile = profile(client);
+        let attempt = attempt(event, &tool, &input, profile.hook());
+        let arguments = match attempt.route {
+            Route::Script => None,
+            // It could be a server's own proxy, or a tool that has an argument named `tool`.
+            Route::Proxy { .. } if tool != "mcp" && !has_only_proxy_keys(&input) => None,
+            Route::Proxy { .. } => read_arguments(input.get("args").unwrap_or_default()),
+            _ => read_arguments(&input_text),
+        };
         Ok(Self {
-            attempt: attempt(event, &tool, &input, profile.hook()),
+            attempt,
+            arguments,
+            conversation: event.text("session_id").as_deref().unwrap_or("hook").into(),
+            can_ask: event.get("can_ask") == Some("true"),
             shell_line: shell_line(&tool, &input, profile.hook()),
             loads_files: profile.session().loading_tools.contains(&&*tool),
         })
@@ -96,6 +114,56 @@ impl ToolUse {
     /// The first command of ours in its shell line that only the user should run.
     pub(super) fn user_only_command(&self) -> Option<&'static str> {
         shell::user_only_command(self.shell_line.as_deref()?)
+    }
+}
+
+/// Arguments as an object, as a string that holds one, or left out.
+fn read_arguments(written: &str) -> Option<Arguments> {
+    let text = json::text(written).unwrap_or(written.into());
+    let is_left_out = matches!(text.trim(), "" | "null");
+    Arguments::parse(if is_left_out { "{}" } else { &text }).ok()
+}
+
+fn has_only_proxy_keys(input: &Object<'_>) -> bool {
+    input
+        .members()
+        .all(|(key, _)| ["tool", "args"].contains(&key))
+}
+
+/// In the name of a server's own proxy, pi-mcp-adapter writes this before a server's name that it has encoded.
+const ENCODED_SERVER_MARK: &str = "_mcpns_";
+
+fn route(event: &Object<'_>, tool: &str, input: &Object<'_>, facts: &HookFacts) -> Route {
+    if let (Some([object, key]), Some(tool_key)) = (facts.server_field, facts.tool_field)
+        && let Some(server) = event.object(object).text(key)
+        && let Some(tool) = event.object(object).text(tool_key)
+    {
+        let (server, tool) = (server.into(), tool.into());
+        return Route::Exact { server, tool };
+    }
+    if tool == "mcpScript" {
+        return Route::Script;
+    }
+    let text = |key| {
+        input
+            .text(key)
+            .filter(|text| !text.is_empty())
+            .map(String::from)
+    };
+    let own_server = tool
+        .strip_prefix("mcp__")
+        .filter(|_| facts.has_server_proxies);
+    match (text("tool"), own_server) {
+        (Some(called), _) if tool == "mcp" => Route::Proxy {
+            server: text("server"),
+            tool: called,
+        },
+        (Some(called), Some(server)) => Route::Proxy {
+            server: (!server.starts_with(ENCODED_SERVER_MARK)).then(|| server.into()),
+            tool: called,
+        },
+        _ if !tool.starts_with("mcp_") && names_server_in_arguments(tool) => Route::NoTool,
+        _ => Route::Direct,
     }
 }
 
@@ -131,6 +199,7 @@ fn attempt(event: &Object<'_>, tool: &str, input: &Object<'_>, facts: &HookFacts
         attempt.servers.extend(texts(["server", "connect"]));
         attempt.tools.extend(texts(["tool", "describe"]));
     }
+    attempt.route = route(event, tool, input, facts);
     attempt.reaches_all = tool == "mcpScript";
     attempt.is_mcp = tool.starts_with("mcp_")
         || attempt.reaches_all

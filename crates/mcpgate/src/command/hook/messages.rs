@@ -59,6 +59,17 @@ pub(super) fn advise(
     output::json(&answer)
 }
 
+/// Has our extension show a dialog, and `messages` too.
+pub(super) fn ask_in_dialog(
+    client: Client,
+    question: &str,
+    text: &str,
+    messages: &[String],
+) -> io::Result<()> {
+    let notices = text_for_user(client, messages);
+    output::json(&json!({"question": question, "dialogText": text, "notices": notices}))
+}
+
 /// Answers a request for permission in the user's place. An exit code cannot do that.
 pub(super) fn deny_permission(reason: &str) -> io::Result<()> {
     let message = format!("mcpgate: {}", visible_lines(reason));
