@@ -12,6 +12,7 @@ mod words;
 
 pub use grant::Grant;
 pub use hint::Hints;
+pub(crate) use places::normal;
 pub use places::{PathFault, Places};
 pub(crate) use proposal::Proposal;
 pub use risk::{Risk, Severity};

@@ -36,7 +36,7 @@ pub struct Places {
 }
 
 /// The absolute `path` without `.` and `..`.
-pub(super) fn normal(path: &Path) -> PathBuf {
+pub(crate) fn normal(path: &Path) -> PathBuf {
     let mut normal = PathBuf::new();
     for part in path.components() {
         if part == Component::ParentDir {

@@ -7,15 +7,16 @@ use std::{
 
 use mcpgate_config::{Context, Definition, Project, Reader, Values};
 
-use super::paths::{inside, without_dots};
+use super::paths::inside;
 use crate::{
     WorkspaceItem,
+    access::normal,
     code::ProjectCode,
     pin::{Pin, PinError},
 };
 
 fn shown(path: &Path) -> String {
-    without_dots(path).to_string_lossy().into_owned()
+    normal(path).to_string_lossy().into_owned()
 }
 
 #[derive(Default)]

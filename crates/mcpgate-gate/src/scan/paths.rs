@@ -2,18 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
-/// `path` with each `..` taken as it is spelled.
-pub(super) fn without_dots(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
-    for part in path.components() {
-        if part == Component::ParentDir {
-            plain.pop();
-        } else {
-            plain.push(part);
-        }
-    }
-    plain
-}
+use crate::access::normal;
 
 fn never_leaves_its_start(path: &Path) -> bool {
     let depth = path.components().try_fold(0_usize, |depth, part| {
@@ -30,6 +19,6 @@ fn never_leaves_its_start(path: &Path) -> bool {
 pub(super) fn inside(path: &Path, top: &Path) -> Option<PathBuf> {
     match path.strip_prefix(top) {
         Ok(rest) if never_leaves_its_start(rest) => Some(rest.components().collect()),
-        Ok(_) | Err(_) => Some(without_dots(path).strip_prefix(top).ok()?.into()),
+        Ok(_) | Err(_) => Some(normal(path).strip_prefix(top).ok()?.into()),
     }
 }

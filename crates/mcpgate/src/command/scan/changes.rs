@@ -1,61 +1,16 @@
-//! `mcpgate scan --base`
+//! What differs from a revision, as text.
 
 use std::{collections::BTreeSet, io, path::Path};
 
-use mcpgate_gate::{Change, ChangedItem, Comparison, Context, Difference, NextStep};
-use serde_json::{Value, json};
+use mcpgate_gate::{Change, Comparison, Difference, NextStep};
 
-use super::{
-    Format, print_finding, problem_to_json, run_in, sarif, to_json, top_of, workspaces_to_json,
-};
-use crate::{
-    error::{CommandError, CommandResult},
-    output::{self, BAD, BOLD, DIM, GOOD, Output, PLAIN, WARNING},
-};
+use super::text::{print_finding, run_in};
+use crate::output::{BAD, BOLD, DIM, GOOD, Output, PLAIN, WARNING};
 
-pub(super) fn report(context: &Context, revision: &str, format: Format) -> CommandResult {
-    let comparison = mcpgate_gate::scan_against(context, revision)?;
-    let printed = match format {
-        Format::Text => print(&comparison, revision, context.cwd()),
-        Format::Json => output::json(&comparison_to_json(&comparison, revision, context.cwd())),
-        Format::Sarif => output::json(&sarif::of_comparison(&comparison, &top_of(context))),
-    };
-    // A reader that stops early, as `head` does, must not turn a failed check into a passed one.
-    CommandError::if_problem_found(count_unapproved(&comparison) > 0)?;
-    Ok(printed?)
-}
-
-fn count_unapproved(comparison: &Comparison) -> usize {
+pub(super) fn count_unapproved(comparison: &Comparison) -> usize {
     let servers = comparison.servers.iter().filter(|(it, _)| !it.cleared);
     let items = comparison.items.iter().filter(|it| !it.is_approved);
     servers.count() + items.count() + comparison.unreadable.len()
-}
-
-fn with_difference(mut shown: Value, difference: &Difference) -> Value {
-    shown["change"] = difference.change.as_str().into();
-    shown["scripts"] = json!(difference.scripts);
-    shown
-}
-
-fn item_to_json(changed: &ChangedItem) -> Value {
-    let mut shown = with_difference(changed.item.to_json(), &changed.difference);
-    shown["approved"] = changed.is_approved.into();
-    shown
-}
-
-fn comparison_to_json(comparison: &Comparison, revision: &str, folder: &Path) -> Value {
-    let mut workspace = workspaces_to_json(&comparison.scan.workspaces);
-    workspace["items"] = comparison.items.iter().map(item_to_json).collect();
-    let servers = comparison.servers.iter();
-    let servers =
-        servers.map(|(finding, difference)| with_difference(to_json(finding), difference));
-    json!({
-        "path": folder.to_string_lossy(),
-        "base": {"ref": revision, "commit": comparison.commit},
-        "servers": servers.collect::<Value>(),
-        "unreadable": comparison.unreadable.iter().map(problem_to_json).collect::<Value>(),
-        "workspace": workspace,
-    })
 }
 
 /// How something differs, as a phrase.
@@ -74,7 +29,7 @@ fn print_difference(out: &mut Output, difference: &Difference) -> io::Result<()>
     out.styled(WARNING, format!("    change: {}", in_words(difference)))
 }
 
-fn print(comparison: &Comparison, revision: &str, folder: &Path) -> io::Result<()> {
+pub(super) fn print(comparison: &Comparison, revision: &str, folder: &Path) -> io::Result<()> {
     let out = &mut Output::stdout();
     let short = |file: &Path| {
         file.strip_prefix(folder)
