@@ -1,11 +1,14 @@
 // `setup --system` with the real Codex, and why Gemini CLI and Pi get none.
 
 import assert from "node:assert/strict";
+import { once } from "node:events";
 import * as fs from "node:fs";
+import { createServer } from "node:net";
 import { type TestContext, test } from "node:test";
 import { Scene } from "../support/clients.ts";
 import { installPlugin, toml, USER_CONFIG, writeSkill } from "../support/codex.ts";
 import { assertPrivateEtc, privateEtc, removeSystem, writeSystem } from "../support/private-etc.ts";
+import { finished, MCPGATE, World } from "../support/world.ts";
 
 privateEtc();
 
@@ -144,6 +147,23 @@ test("a user's own setup gives the managed gateway their variables, and outlives
   await scene.turn(approving, scene.call("own", "plain"));
   assert.match(scene.marks("own"), /called plain/, model.results.join("\n"));
   assert.doesNotMatch(model.sent(), RegExp(name.replace("-", ".")));
+});
+
+test("a managed gateway serves by itself when the session that it inherits has ended", async (t) => {
+  const world = new World(t);
+  const listener = createServer().listen(world.path("../live"));
+  await once(listener, "listening");
+  fs.renameSync(world.path("../live"), world.path("../left"));
+  listener.close();
+
+  for (const socket of ["../left", "../gone/socket"]) {
+    const env = { MCPGATE_SESSION: world.path(socket) };
+    const gateway = world.start(MCPGATE, ["serve", "--managed", "--client=codex"], env);
+    gateway.stdout.once("data", () => gateway.stdin.end());
+    gateway.stdin.write('{"jsonrpc":"2.0","id":7,"method":"ping"}\n');
+    const ran = await finished(gateway);
+    assert.match(ran.stdout, /"id":7/, ran.stderr);
+  }
 });
 
 test("a skill cannot add a server in the terminal UI", async (t) => {

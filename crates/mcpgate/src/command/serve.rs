@@ -63,11 +63,13 @@ pub(crate) struct Serve {
 /// A client that an agent starts by itself inherits the variable too, and so does a shell that outlives the session.
 fn become_gateway_of_run(shared: &SharedOptions) -> CommandResult {
     let context = shared.context()?;
-    let socket = context.var(SESSION_VARIABLE).map(PathBuf::from);
-    let Some(socket) = socket.filter(|socket| socket.exists()) else {
+    let Some(socket) = context.var(SESSION_VARIABLE).map(PathBuf::from) else {
         return Ok(());
     };
-    let session = session::ask(&socket, &Occasion::Describe)?;
+    let session = match session::ask(&socket, &Occasion::Describe) {
+        Err(gone) if gone.has_ended() => return Ok(()),
+        answer => answer?,
+    };
     if shared.client != session.client.parse().ok() || context.cwd() != session.folder() {
         return Ok(());
     }

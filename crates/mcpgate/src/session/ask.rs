@@ -25,6 +25,16 @@ pub(crate) struct SessionGone {
     cause: io::Error,
 }
 
+impl SessionGone {
+    /// Whether nothing listens there any more. A `run` that was killed leaves its socket behind.
+    pub(crate) fn has_ended(&self) -> bool {
+        matches!(
+            self.cause.kind(),
+            io::ErrorKind::NotFound | io::ErrorKind::ConnectionRefused
+        )
+    }
+}
+
 impl From<SessionGone> for CommandError {
     fn from(gone: SessionGone) -> Self {
         Self::problem(gone)
