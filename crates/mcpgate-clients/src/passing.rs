@@ -8,8 +8,8 @@ pub struct PassingCommands {
     pub in_place: &'static [&'static str],
     /// Those that need no project. The client may still load the `.env` or settings of the folder that it is in.
     pub in_home: &'static [&'static str],
-    /// The flags with which one of `in_home` needs the project after all.
-    pub project_flags: &'static [&'static str],
+    /// The arguments with which one of `in_home`, or what looks like a call for help, needs the project after all.
+    pub project_words: &'static [&'static str],
 }
 
 /// Where a harmless command runs.
@@ -48,8 +48,8 @@ impl PassingCommands {
         if begins_with_any(args, self.in_place) {
             return Some(Passage::InPlace);
         }
-        let needs_project = |arg: &OsString| self.project_flags.iter().any(|flag| arg == flag);
-        let needs_none = begins_with_any(args, self.in_home) && !args.iter().any(needs_project);
-        (needs_none || asks_for_help(args)).then_some(Passage::InHome)
+        let needs_project = |arg: &OsString| self.project_words.iter().any(|word| arg == word);
+        let needs_none = begins_with_any(args, self.in_home) || asks_for_help(args);
+        (needs_none && !args.iter().any(needs_project)).then_some(Passage::InHome)
     }
 }

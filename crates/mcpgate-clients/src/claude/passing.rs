@@ -29,5 +29,5 @@ pub(super) static COMMANDS: PassingCommands = PassingCommands {
         "update",
         "upgrade",
     ],
-    project_flags: &[],
+    project_words: &[],
 };

@@ -18,5 +18,6 @@ pub(super) static COMMANDS: PassingCommands = PassingCommands {
         "plugin",
         "update",
     ],
-    project_flags: &[],
+    // In `sandbox du -h` the last word belongs to the program that is run.
+    project_words: &["sandbox"],
 };

@@ -21,5 +21,5 @@ pub(super) static COMMANDS: PassingCommands = PassingCommands {
         "extensions uninstall",
         "extensions update",
     ],
-    project_flags: &[],
+    project_words: &[],
 };

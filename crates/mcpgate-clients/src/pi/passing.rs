@@ -18,5 +18,5 @@ pub(super) static COMMANDS: PassingCommands = PassingCommands {
         "uninstall",
         "update",
     ],
-    project_flags: &["--approve", "--local", "-a", "-l"],
+    project_words: &["--approve", "--local", "-a", "-l"],
 };

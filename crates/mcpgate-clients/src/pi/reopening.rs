@@ -26,7 +26,8 @@ fn refusal(argument: &str, remedy: impl Into<String>) -> LaunchError {
 pub(super) fn refuse(request: &LaunchRequest<'_>, flags: &Flags) -> Result<(), LaunchError> {
     let first = request.user_args.first().and_then(|arg| arg.to_str());
     if let Some(subcommand) = first.filter(|word| SUBCOMMANDS.contains(word)) {
-        let remedy = format!("it opens no session: run `pi {subcommand}` by itself, outside the repository");
+        let remedy =
+            format!("it opens no session: run `pi {subcommand}` by itself, outside the repository");
         return Err(refusal(subcommand, remedy));
     }
     // Pi takes this flag out before it reads the others, so it counts even in the place of a value.

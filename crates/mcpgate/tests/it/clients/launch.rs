@@ -177,6 +177,15 @@ fn an_ide_may_name_a_binary_a_runtime_with_a_script_or_nothing() {
 }
 
 #[test]
+fn a_help_flag_of_a_sandboxed_program_does_not_move_it_to_the_home_folder() {
+    let world = with_path("~/real");
+    let real = script(&world, "~/real/codex", PRINT_CALL);
+    let ran = world.ok("launch codex -- sandbox du -h");
+    let start = format!("{real} in {}: ", world.repo.display());
+    assert!(ran.stdout.starts_with(&start), "{}", ran.stdout);
+}
+
+#[test]
 fn only_servers_inside_the_ide_may_come_with_mcp_config() {
     let world = with_path("~/real");
     script(&world, "~/real/claude", PRINT_CALL);
