@@ -1,6 +1,7 @@
 // Claude Code beside the managed config that `setup claude --system` writes.
 
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { chmodSync } from "node:fs";
 import { type TestContext, test } from "node:test";
 import { markdown, SETTINGS, USER_SETTINGS } from "../support/claude.ts";
@@ -152,4 +153,16 @@ test("the launcher works beside it, and Claude Code adds no server itself", asyn
   assert.match(scene.marks("own"), /allow/, scene.model.results.join());
   for (const name of UNAPPROVED) assert.equal(scene.marks(name), "", name);
   assert.match((await launch("mcp", "add", "x", "true")).stderr, /exclusive control/);
+});
+
+test("in a worktree the managed gateway still has the flags of run", async (t) => {
+  const scene = await start(t);
+  const { world } = scene;
+  const author = ["-c", "user.name=n", "-c", "user.email=n@example.com"];
+  const commit = [...author, "commit", "--allow-empty", "--message", "Start"];
+  execFileSync("git", commit, { cwd: world.repo, env: world.env });
+  await setUp(scene);
+  const how = { under: "run" as const, runFlags: ["--mode", "full_access"], args: ["--worktree", "side"] };
+  await scene.turn(how, scene.call("own", "unasked"));
+  assert.match(scene.marks("own"), /unasked/, scene.model.results.join());
 });
