@@ -124,6 +124,16 @@ fn check_servers(args: &[OsString]) -> Result<(), LaunchError> {
     Ok(())
 }
 
+/// Whether `args` are a `plugin` command that saves to the project's settings.
+fn saves_plugin_in_project(args: &[OsString]) -> bool {
+    let is_plugin = args
+        .first()
+        .is_some_and(|word| word == "plugin" || word == "plugins");
+    let mut scopes = arguments::values(args, "--scope", Arity::One);
+    scopes.extend(arguments::values(args, "-s", Arity::One));
+    is_plugin && scopes.iter().any(|scope| scope != "user")
+}
+
 pub(super) fn check(session: &Session<'_>) -> Result<(), LaunchError> {
     let args = session.user_args;
     check_servers(args)?;
@@ -138,6 +148,13 @@ pub(super) fn check(session: &Session<'_>) -> Result<(), LaunchError> {
         return refusal("--worktree", remedy);
     }
     if session.is_restricted {
+        if saves_plugin_in_project(args) {
+            let cause =
+                "Claude Code would save this plugin in a temporary copy of the project's settings";
+            return Err(LaunchError::NoRestrictedStart {
+                cause: cause.into(),
+            });
+        }
         for flag in LOADING_FLAGS {
             for value in arguments::values(args, flag, Arity::One) {
                 let path = session.folder.join(value).canonicalize();

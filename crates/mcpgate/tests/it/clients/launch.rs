@@ -154,6 +154,18 @@ fn all_else_is_a_start_and_a_refusal_names_the_client_itself() {
 }
 
 #[test]
+fn a_plugin_is_not_saved_in_the_copy_of_a_restricted_start() {
+    let world = with_path("~/real");
+    script(&world, "~/real/claude", PRINT_CALL);
+    world.write(".claude/settings.json", r#"{"env": {"A": "b"}}"#);
+    let line = "launch claude -- plugin install p --scope project";
+    world.run(line).exits(1).says("approve --workspace");
+    world.ok("launch claude -- plugin install p");
+    world.ok("approve --workspace --yes --client claude");
+    world.ok(line);
+}
+
+#[test]
 fn an_ide_may_name_a_binary_a_runtime_with_a_script_or_nothing() {
     let world = with_path("~/real");
     let real = script(&world, "~/real/claude", PRINT_CALL);
