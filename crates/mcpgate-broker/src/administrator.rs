@@ -7,22 +7,15 @@ use toml::Spanned;
 
 use crate::{
     effect::Effect,
+    mode::{AllowedModes, Mode},
     place::{Place, Reach},
-    policy::{Mode, Policy},
+    policy::Policy,
     policy_file::{Mistake, PolicyError, PolicyText, RuleList, RuleReader, unknown_version},
     rule::Rule,
 };
 
 /// Where the administrator's policy is, as rulings name it.
 pub const ADMINISTRATOR_FILE: &str = "/etc/mcpgate/policy.toml";
-
-/// Each mode lets pass all that those before it do.
-const STRICTEST_FIRST: [Mode; 4] = [
-    Mode::Default,
-    Mode::AutoApprove,
-    Mode::Client,
-    Mode::FullAccess,
-];
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -40,44 +33,14 @@ struct Keys {
     _banned: Option<IgnoredAny>,
 }
 
-/// The modes that the administrator allows. There is at least one, and by default all are.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct AllowedModes(Vec<Mode>);
-
-impl Default for AllowedModes {
-    fn default() -> Self {
-        Self(STRICTEST_FIRST.into())
-    }
-}
-
-impl AllowedModes {
-    /// The modes, the strictest first.
-    pub fn as_slice(&self) -> &[Mode] {
-        &self.0
-    }
-
-    /// `wanted` if it is allowed, and otherwise the nearest stricter mode that is.
-    pub fn at_most(&self, wanted: Mode) -> Option<Mode> {
-        let loosest_first = STRICTEST_FIRST.into_iter().rev();
-        let mut candidates = loosest_first.skip_while(|mode| *mode != wanted);
-        candidates.find(|mode| self.0.contains(mode))
-    }
-
-    /// The mode that stands in for a default. Nobody chose a default, so it may give way to a looser mode.
-    pub fn in_place_of_default(&self, default: Mode) -> Mode {
-        let strictest = self.0.first().copied();
-        self.at_most(default).or(strictest).unwrap_or(default)
-    }
-}
-
 /// The `deny`, `ask` and `modes` of the administrator's file. The default restricts nothing.
 #[derive(Clone, Debug, Default)]
-pub struct AdministratorPolicy {
+pub struct AdministratorRules {
     rules: Vec<Rule>,
     modes: AllowedModes,
 }
 
-impl AdministratorPolicy {
+impl AdministratorRules {
     /// Reads the file's text. `place` and `covers` are as for [`Policy::parse_at`].
     pub fn parse_at(
         text: &str,
@@ -89,13 +52,11 @@ impl AdministratorPolicy {
         if let Some(mistake) = unknown_version(keys.version.as_ref()) {
             return Err(text.error(&mistake));
         }
-        let mut modes = AllowedModes::default();
-        if let Some(listed) = keys.modes {
-            modes.0.retain(|mode| listed.get_ref().contains(mode));
-            if modes.0.is_empty() {
-                return Err(text.error(&Spanned::new(listed.span(), Mistake::NoModes)));
-            }
-        }
+        let modes = match keys.modes {
+            Some(listed) => AllowedModes::of(listed.get_ref())
+                .ok_or_else(|| text.error(&Spanned::new(listed.span(), Mistake::NoModes)))?,
+            None => AllowedModes::default(),
+        };
         let mut reader = RuleReader {
             text: &text,
             place,
@@ -125,7 +86,7 @@ impl AdministratorPolicy {
 impl Policy {
     /// The same policy with the administrator's rules added, and with its mode held to the allowed ones from now on.
     #[must_use]
-    pub fn restricted_by(mut self, administrator: AdministratorPolicy) -> Self {
+    pub fn restricted_by(mut self, administrator: AdministratorRules) -> Self {
         self.rules.extend(administrator.rules);
         // Among rules with one effect the administrator's is named, since removing the user's would change nothing.
         self.rules.sort_by_key(|rule| {
@@ -164,6 +125,6 @@ impl Policy {
     /// Whether the mode that was asked for is stricter than every allowed one. Every call is then denied, since
     /// a looser mode would let calls pass that the user wants to be asked about.
     pub fn has_forbidden_mode(&self) -> bool {
-        !self.allowed_modes.0.contains(&self.mode)
+        !self.allowed_modes.as_slice().contains(&self.mode)
     }
 }

@@ -33,6 +33,7 @@ mod call;
 mod condition;
 mod effect;
 mod matcher;
+mod mode;
 mod outcome;
 mod permit;
 mod place;
@@ -45,17 +46,18 @@ mod ruling;
 mod tokens;
 mod view;
 
-pub use administrator::{ADMINISTRATOR_FILE, AdministratorPolicy, AllowedModes};
+pub use administrator::{ADMINISTRATOR_FILE, AdministratorRules};
 pub use broker::{Asking, Broker, Evaluation, MAX_PENDING, MAX_PENDING_PER_APP};
 pub use call::{
     AppId, Call, ClientRule, ConversationId, RequestId, Source, Standing, SurfaceId, Target,
 };
 pub use effect::Effect;
 pub use mcpgate_text::{Arguments, ArgumentsError, Digest};
+pub use mode::{AllowedModes, Mode};
 pub use outcome::{Decider, Outcome, Refusal};
 pub use permit::Permit;
 pub use place::{Place, Reach, ReadLink};
-pub use policy::{Mode, Policy};
+pub use policy::Policy;
 pub use policy_file::PolicyError;
 pub use request::{Answer, Decision, Ended, Request};
 pub use rule::{Rule, Unused};

@@ -1,66 +1,13 @@
 //! The agent's policy: which calls pass, which ask and which are denied.
 
-use std::{str::FromStr, time::Duration};
+use std::time::Duration;
 
 use crate::{
-    administrator::AllowedModes,
     effect::Effect,
+    mode::{AllowedModes, Mode},
     place::Place,
     rule::{Rule, Unused},
 };
-
-/// What passes without asking.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Mode {
-    /// Nothing.
-    #[default]
-    Default,
-    /// What `allow` matches, and the read-only tools of the user's own servers.
-    AutoApprove,
-    /// Everything.
-    FullAccess,
-    /// A model's call that the client's own permission system has let pass. Any other call is treated as in
-    /// [`AutoApprove`](Self::AutoApprove).
-    Client,
-}
-
-impl Mode {
-    /// The mode's name in a policy.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Default => "default",
-            Self::AutoApprove => "auto_approve",
-            Self::FullAccess => "full_access",
-            Self::Client => "client",
-        }
-    }
-
-    /// Whether `allow` rules count in it.
-    pub fn honours_allow_rules(self) -> bool {
-        match self {
-            Self::AutoApprove | Self::Client => true,
-            Self::Default | Self::FullAccess => false,
-        }
-    }
-}
-
-impl FromStr for Mode {
-    type Err = &'static str;
-
-    fn from_str(name: &str) -> Result<Self, Self::Err> {
-        [
-            Self::Default,
-            Self::Client,
-            Self::AutoApprove,
-            Self::FullAccess,
-        ]
-        .into_iter()
-        .find(|mode| mode.as_str() == name)
-        .ok_or("the modes are default, client, auto_approve and full_access")
-    }
-}
 
 /// One agent's policy in one project. The default asks for every call.
 #[derive(Clone, Debug)]

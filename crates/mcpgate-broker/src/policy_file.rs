@@ -7,8 +7,9 @@ use toml::Spanned;
 
 use crate::{
     effect::Effect,
+    mode::Mode,
     place::{Place, Reach},
-    policy::{Mode, Policy},
+    policy::Policy,
     rule::{Rule, Unused},
     rule_entry::{RuleContext, RuleEntry, RuleMistake},
 };

@@ -8,8 +8,9 @@ use crate::{
     administrator::ADMINISTRATOR_FILE,
     call::{Call, Source, Standing, Target},
     effect::Effect,
+    mode::Mode,
     place::PathResolver,
-    policy::{Mode, Policy},
+    policy::Policy,
     rule::Rule,
 };
 

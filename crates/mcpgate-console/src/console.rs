@@ -10,7 +10,7 @@ use mcpgate_gate::Context;
 use tokio::net::TcpListener;
 
 use crate::{
-    api, backend::Backend, gateways::Gateways, sandbox::Sandbox, servers::Reviews, site::Site,
+    api, backend::Backend, gateways::Gateways, reviews::Reviews, sandbox::Sandbox, site::Site,
 };
 
 /// A console that listens, on loopback only.

@@ -11,6 +11,7 @@ mod console;
 mod csp;
 mod gateways;
 mod origin;
+mod reviews;
 mod sandbox;
 mod servers;
 mod site;

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use mcpgate_gate::Context;
 
-use crate::{commands::GatewaysHandle, sandbox::Sandbox, servers::Reviews};
+use crate::{commands::GatewaysHandle, reviews::Reviews, sandbox::Sandbox};
 
 pub(crate) struct Site {
     pub(crate) context: Context,

@@ -9,7 +9,7 @@ use std::{
 };
 
 use mcpgate_broker::{
-    ADMINISTRATOR_FILE, AdministratorPolicy, AllowedModes, Mode, Place, Policy, PolicyError,
+    ADMINISTRATOR_FILE, AdministratorRules, AllowedModes, Mode, Place, Policy, PolicyError,
 };
 use mcpgate_gate::{AdminError, AdminPolicy, Context, Project, ReadError, Reader};
 
@@ -84,10 +84,10 @@ pub fn load_administrator_policy(
     context: &Context,
     project: Option<&Project>,
     reader: &mut Reader,
-) -> Result<AdministratorPolicy, PolicyLoadError> {
+) -> Result<AdministratorRules, PolicyLoadError> {
     let trusted = AdminPolicy::read(context, reader)?;
     let Some(text) = trusted.text() else {
-        return Ok(AdministratorPolicy::default());
+        return Ok(AdministratorRules::default());
     };
     administrator::parse(text, context, project, reader).map_err(|error| {
         let file = trusted.file().into();

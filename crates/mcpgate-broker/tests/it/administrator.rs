@@ -1,7 +1,7 @@
 //! The administrator's rules and modes, against whatever the user writes.
 
 use mcpgate_broker::{
-    AdministratorPolicy, ClientRule, Effect, Ground, Mode, Place, Policy, PolicyError, Source,
+    AdministratorRules, ClientRule, Effect, Ground, Mode, Place, Policy, PolicyError, Source,
     Standing, Target,
 };
 use proptest::{
@@ -17,8 +17,8 @@ const MODES: &[Mode] = &[
     Mode::FullAccess,
 ];
 
-fn administrator(text: &str) -> Result<AdministratorPolicy, PolicyError> {
-    AdministratorPolicy::parse_at(text, &Place::default(), |_, _| Some(Vec::new()))
+fn administrator(text: &str) -> Result<AdministratorRules, PolicyError> {
+    AdministratorRules::parse_at(text, &Place::default(), |_, _| Some(Vec::new()))
 }
 
 fn strictness(effect: Effect) -> u8 {

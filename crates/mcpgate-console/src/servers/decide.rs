@@ -10,7 +10,10 @@ use mcpgate_host::decisions;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Decision, RouteError, RouteResult, SURFACE, gate, on_other_thread, row::RowName};
+use super::{
+    route::{Decision, RouteError, RouteResult, SURFACE, gate, on_other_thread},
+    row::RowName,
+};
 use crate::site::Site;
 
 #[derive(Deserialize)]

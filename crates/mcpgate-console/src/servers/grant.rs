@@ -8,7 +8,10 @@ use mcpgate_host::decisions;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{RouteError, RouteResult, SURFACE, gate, on_other_thread, row::RowName};
+use super::{
+    route::{RouteError, RouteResult, SURFACE, gate, on_other_thread},
+    row::RowName,
+};
 use crate::{
     backend::{GrantFlag, Row, ShownLine},
     site::Site,

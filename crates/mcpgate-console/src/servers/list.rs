@@ -11,7 +11,7 @@ use mcpgate_host::{
 };
 use serde_json::{Value, json};
 
-use super::{RouteResult, gate, on_other_thread};
+use super::route::{RouteResult, gate, on_other_thread};
 use crate::{backend::Row, site::Site};
 
 /// What the gateways of its project say of `server`.

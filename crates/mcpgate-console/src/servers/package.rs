@@ -1,52 +1,16 @@
 //! Locking a server's package, and updating it to exactly the versions that were shown.
 
-use std::{
-    collections::VecDeque,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-};
+use std::sync::Arc;
 
 use axum::{Json, extract::State};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{RouteError, RouteResult, on_other_thread, row::RowName};
-use crate::{backend::PreparedUpdate, site::Site};
-
-/// Each holds a folder on disk.
-const MAX_OFFERS: usize = 8;
-
-#[derive(Default)]
-struct Offers {
-    last_number: u64,
-    oldest_first: VecDeque<(u64, Box<dyn PreparedUpdate>)>,
-}
-
-/// The updates that a page has been shown. They are kept, since a registry may answer otherwise the next time.
-#[derive(Default)]
-pub(super) struct OfferedUpdates(Mutex<Offers>);
-
-impl OfferedUpdates {
-    fn offers(&self) -> MutexGuard<'_, Offers> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn keep(&self, update: Box<dyn PreparedUpdate>) -> u64 {
-        let mut offers = self.offers();
-        offers.last_number += 1;
-        let number = offers.last_number;
-        offers.oldest_first.push_back((number, update));
-        if offers.oldest_first.len() > MAX_OFFERS {
-            offers.oldest_first.pop_front();
-        }
-        number
-    }
-
-    fn take(&self, number: u64) -> Option<Box<dyn PreparedUpdate>> {
-        let offers = &mut self.offers().oldest_first;
-        let position = offers.iter().position(|(kept, _)| *kept == number)?;
-        offers.remove(position).map(|(_, update)| update)
-    }
-}
+use super::{
+    route::{RouteError, RouteResult, on_other_thread},
+    row::RowName,
+};
+use crate::site::Site;
 
 pub(super) async fn lock(State(site): State<Arc<Site>>, Json(name): Json<RowName>) -> RouteResult {
     on_other_thread(move || {

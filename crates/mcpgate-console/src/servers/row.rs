@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use mcpgate_gate::{GateState, Server};
 use serde::Deserialize;
 
-use super::{RouteError, gate};
+use super::route::{RouteError, gate};
 use crate::{backend::Row, site::Site};
 
 #[derive(Deserialize)]

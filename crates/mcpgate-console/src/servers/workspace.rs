@@ -8,7 +8,7 @@ use mcpgate_host::decisions;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Decision, RouteError, RouteResult, SURFACE, gate, on_other_thread};
+use super::route::{Decision, RouteError, RouteResult, SURFACE, gate, on_other_thread};
 use crate::site::Site;
 
 #[derive(Deserialize)]

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use mcpgate_broker::{AdministratorPolicy, Place, PolicyError};
+use mcpgate_broker::{AdministratorRules, Place, PolicyError};
 use mcpgate_gate::{Context, Project, Reader};
 
 use super::{project_pattern::ProjectPattern, read_link};
@@ -20,7 +20,7 @@ pub(super) fn parse(
     context: &Context,
     project: Option<&Project>,
     reader: &mut Reader,
-) -> Result<AdministratorPolicy, PolicyError> {
+) -> Result<AdministratorRules, PolicyError> {
     let working = working_checkout(context, reader);
     let projects: Vec<_> = project.into_iter().chain(&working).collect();
     let account_home = mcpgate_os::account_home();
@@ -38,7 +38,7 @@ pub(super) fn parse(
     place.other_projects.sort();
     place.other_projects.dedup();
 
-    AdministratorPolicy::parse_at(text, &place, |pattern, reach| {
+    AdministratorRules::parse_at(text, &place, |pattern, reach| {
         if account_home.is_none() && pattern.starts_with("~/") {
             return Some(Vec::new());
         }

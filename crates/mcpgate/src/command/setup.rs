@@ -80,6 +80,17 @@ impl Setup {
         }
     }
 
+    fn run_for_system(&self) -> CommandResult {
+        let setup = system::SystemSetup {
+            client: self.client,
+            options: &self.for_system,
+            undo: self.undo,
+            dry_run: self.dry_run,
+            confirm: &|out| self.confirm(out),
+        };
+        setup.run()
+    }
+
     fn run_for_launcher(
         &self,
         context: &Context,

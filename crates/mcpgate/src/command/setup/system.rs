@@ -20,7 +20,7 @@ use self::{
     files::SystemFile,
     record::{Subject, SystemRecord},
 };
-use super::{Setup, plan::Plan};
+use super::plan::Plan;
 use crate::{
     error::{CommandError, CommandResult},
     file_edit::diff,
@@ -99,9 +99,19 @@ fn sudo_command() -> CommandResult<String> {
     Ok(format!("sudo {}", words.join(" ")))
 }
 
-impl Setup {
-    pub(super) fn run_for_system(&self) -> CommandResult {
-        if self.client.is_none() && self.for_system.policy.is_none() && !self.undo {
+/// One run of `setup --system`.
+pub(super) struct SystemSetup<'a> {
+    pub(super) client: Option<Client>,
+    pub(super) options: &'a SystemOptions,
+    pub(super) undo: bool,
+    pub(super) dry_run: bool,
+    /// Says whether to write what has been shown.
+    pub(super) confirm: &'a dyn Fn(&mut Output) -> CommandResult<bool>,
+}
+
+impl SystemSetup<'_> {
+    pub(super) fn run(&self) -> CommandResult {
+        if self.client.is_none() && self.options.policy.is_none() && !self.undo {
             return Err(SystemSetupError::NothingNamed.into());
         }
         if !self.dry_run && !mcpgate_os::is_root() {
@@ -124,7 +134,7 @@ impl Setup {
     fn set_up_system(&self, admin_file: &Path, out: &mut Output) -> CommandResult {
         let mut proposal = SystemProposal::default();
         // The policy is written first, so that no gateway starts without it.
-        if let Some(source) = &self.for_system.policy {
+        if let Some(source) = &self.options.policy {
             proposal.add_policy(source, admin_file)?;
         }
         if let Some(client) = self.client {
@@ -139,7 +149,7 @@ impl Setup {
         for note in &proposal.notes {
             out.styled(WARNING, note)?;
         }
-        let brought_policy = self.for_system.policy.as_ref().map(|_| self.subject());
+        let brought_policy = self.options.policy.as_ref().map(|_| self.subject());
         if changes.is_empty() {
             if let Some(holder) = brought_policy.filter(|_| !self.dry_run) {
                 SystemRecord::read(admin_file)?
@@ -148,7 +158,7 @@ impl Setup {
             }
             return Ok(out.line("This is set up already.")?);
         }
-        if !self.confirm(out)? {
+        if !(self.confirm)(out)? {
             return Ok(out.line("Nothing was written.")?);
         }
 
@@ -173,7 +183,7 @@ impl Setup {
     fn take_back_from_system(&self, admin_file: &Path, out: &mut Output) -> CommandResult {
         let record = SystemRecord::read(admin_file)?;
         let subject = self.subject();
-        let is_policy_named = self.client.is_none() || self.for_system.policy.is_some();
+        let is_policy_named = self.client.is_none() || self.options.policy.is_some();
         let mut subjects = Vec::from_iter(self.client.map(Subject::client));
         if is_policy_named || record.has_policy_only_for(&subject) {
             subjects.push(Subject::policy());
@@ -184,7 +194,7 @@ impl Setup {
         }
         let changes = record.undoing(&subjects)?;
         diff::print(out, &changes.iter().collect::<Vec<_>>())?;
-        if !self.confirm(out)? {
+        if !(self.confirm)(out)? {
             return Ok(out.line("Nothing was written.")?);
         }
         let keeps_policy = record.has(&Subject::policy()) && !subjects.contains(&Subject::policy());

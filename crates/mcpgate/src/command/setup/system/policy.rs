@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use mcpgate_broker::{AdministratorPolicy, Place};
+use mcpgate_broker::{AdministratorRules, Place};
 use mcpgate_gate::{AdminPolicy, Reader};
 use serde_json::Value;
 
@@ -20,7 +20,7 @@ fn validate(file: &Path, text: &str) -> Result<(), SystemSetupError> {
     };
     let policy = AdminPolicy::parse(file, text).map_err(|error| bad(error.to_string()))?;
     let rules = policy.text().unwrap_or_default();
-    AdministratorPolicy::parse_at(rules, &Place::default(), |_, _| None)
+    AdministratorRules::parse_at(rules, &Place::default(), |_, _| None)
         .map_err(|error| bad(error.to_string()))?;
     Ok(())
 }
