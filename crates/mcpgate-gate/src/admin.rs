@@ -46,12 +46,18 @@ impl AdminPolicy {
         let file = context.admin_file();
         let text = reader.text(file)?;
         if text.is_none() && reader.ownership(file).is_none() {
+            // Whoever can write the folder may have removed the file.
+            if let Some(folder) = file.parent()
+                && reader.ownership(folder).is_some()
+            {
+                trust::check(folder, context, reader)?;
+            }
             return Ok(Self {
                 file: file.into(),
                 ..Self::default()
             });
         }
-        trust::check(context, reader)?;
+        trust::check(file, context, reader)?;
         let text = text.ok_or_else(|| ReadError::new(file, "it links to a file that is absent"))?;
         Self::parse(file, &text)
     }

@@ -93,6 +93,9 @@ impl View {
     }
 
     fn step_for(&self, row: &Server) -> NextStep {
+        if let Some(ban) = row.ban() {
+            return NextStep::NotReviewable(format!("it is {ban}"));
+        }
         let flag = match self.flag {
             Flag::None => String::new(),
             Flag::Client(name) => format!(" --client {name}"),

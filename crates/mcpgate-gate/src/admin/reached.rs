@@ -41,6 +41,8 @@ const PACKAGE_RUNNERS: [&str; 19] = [
     "bun", "bunx", "corepack", "deno", "dotenv", "go", "hatch", "npm", "npx", "pdm", "pipenv",
     "pipx", "pnpm", "pnpx", "poetry", "rye", "uv", "uvx", "yarn",
 ];
+/// These start the containers that a file in their folder describes.
+const COMPOSERS: [&str; 2] = ["docker-compose", "podman-compose"];
 const PACKAGE_FLAGS: [&str; 6] = ["--from", "--package", "--spec", "--with", "-p", "-w"];
 /// After any other flag, the next word may be its value or the operand, so it is tried as both.
 const FLAGS_WITHOUT_VALUE: [&str; 13] = [
@@ -361,7 +363,8 @@ impl Walk<'_> {
 
     fn arguments_of(&mut self, program: &str, words: &[String]) {
         let kind = ProgramKind::of(program);
-        self.reached.searches_its_folder |= kind == Some(ProgramKind::Runner);
+        self.reached.searches_its_folder |=
+            kind == Some(ProgramKind::Runner) || COMPOSERS.contains(&program);
         if PACKAGE_RUNNERS.contains(&program) {
             self.reached.searches_its_folder = true;
             return self.runner(program, words);

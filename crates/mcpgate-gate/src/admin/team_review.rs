@@ -70,7 +70,10 @@ impl TeamReview {
                 definition: &withheld,
                 ..values
             };
-            !claim.code.is_empty() || Reached::by(values, reader).searches_its_folder
+            // What cannot be pinned, such as a compose file, is the project's to choose as well.
+            !claim.code.is_empty()
+                || !claim.code.not_pinned.is_empty()
+                || Reached::by(values, reader).searches_its_folder
         };
         all.push(Self {
             runs_project_code: reaches_project || !review.pins.is_empty(),

@@ -2,7 +2,7 @@
 
 use std::{
     fs,
-    path::{Component, PathBuf},
+    path::{Component, Path, PathBuf},
 };
 
 use mcpgate_config::{Context, ReadError, Reader};
@@ -12,11 +12,15 @@ use super::AdminError;
 /// The kernel gives up on a path after this many symlinks.
 const MAX_LINKS: u32 = 40;
 
-/// Follows the path as the kernel would, and checks each folder, each link and the file.
-pub(super) fn check(context: &Context, reader: &mut Reader) -> Result<(), AdminError> {
+/// Follows `target`, which is the file or its folder, as the kernel would, and checks each step.
+pub(super) fn check(
+    target: &Path,
+    context: &Context,
+    reader: &mut Reader,
+) -> Result<(), AdminError> {
     let file = context.admin_file();
     let mut reached = PathBuf::new();
-    let mut rest = file.to_owned();
+    let mut rest = target.to_owned();
     let mut links = 0;
     while let Some(first) = rest.components().next() {
         let mut after: PathBuf = rest.components().skip(1).collect();

@@ -8,7 +8,8 @@ use std::{
 };
 
 use mcpgate_gate::{
-    AdminPolicy, ApprovedEntry, Context, DecideError, Gate, Level, Server, State, Strictness,
+    AdminPolicy, ApprovedEntry, Context, DecideError, Gate, Level, NextStep, Server, State,
+    Strictness,
 };
 use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::{Value, json};
@@ -118,6 +119,9 @@ fn a_running_gate_sees_each_change_of_mode_on_the_way_to_the_file() {
     fs::remove_file(machine.path("real/policy")).unwrap();
     assert!(gate.state().admit("a").is_err());
     fs::remove_file(machine.path(POLICY)).unwrap();
+    machine.chmod("etc", 0o757);
+    assert!(gate.state().admit("a").is_err());
+    machine.chmod("etc", 0o755);
     assert!(gate.state().admit("a").is_ok());
 }
 
@@ -448,6 +452,39 @@ fn a_listed_package_runs_strictly_for_a_colleague_until_they_reject_it() {
     assert_eq!(colleague.row().state(), State::Rejected);
     colleague.write("home/.pi/piagent-mcp-approvals.json", "{");
     assert_eq!(colleague.row().state(), State::PendingApproval);
+}
+
+#[test]
+fn a_bare_digest_does_not_count_where_the_projects_files_say_what_is_built() {
+    let machine = Machine::new();
+    for (line, state) in [
+        ("docker compose run app", State::PendingApproval),
+        ("docker-compose run app", State::PendingApproval),
+        ("mvn exec:java", State::PendingApproval),
+        ("docker run -i image", State::Ready),
+        ("server --stdio", State::Ready),
+    ] {
+        machine.define(REPOSITORYS, &command(line));
+        machine.list(&format!("'{}'", machine.to_paste().digest));
+        assert_eq!(machine.row().state(), state, "{line}");
+    }
+}
+
+#[test]
+fn a_scan_names_the_ban_and_no_command_for_a_banned_server() {
+    let machine = Machine::new();
+    machine.define(REPOSITORYS, &command("server"));
+    machine.write(POLICY, "banned = ['server']");
+    let scan = mcpgate_gate::scan(&machine.context_in("home/repo")).unwrap();
+    let file = machine.path(POLICY);
+    let why = format!(
+        "it is banned by {}, which lists the command server",
+        file.display()
+    );
+    assert_eq!(
+        scan.findings[0].next_step,
+        Some(NextStep::NotReviewable(why))
+    );
 }
 
 #[test]

@@ -1,10 +1,10 @@
 //! The client at the other end of stdio: what it said of itself, and writing to it.
 
-use std::rc::Rc;
 use std::{
     cell::{Cell, Ref, RefCell},
     collections::HashMap,
     io,
+    rc::Rc,
     time::Duration,
 };
 

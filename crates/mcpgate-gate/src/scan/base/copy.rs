@@ -42,6 +42,12 @@ fn is_with_crlf(working: &[u8], committed: &[u8]) -> bool {
     !committed.contains(&b'\r') && lines.join(&b"\r\n"[..]) == working
 }
 
+/// Whether CRLF changes what the file does. A guard whose first line ends in it does not start at all.
+fn depends_on_line_endings(path: &Path, content: &[u8]) -> bool {
+    let extension = path.extension().unwrap_or_default();
+    ["bash", "sh", "zsh"].iter().any(|it| extension == *it) || content.starts_with(b"#!")
+}
+
 pub(in crate::scan) struct BaseCopy {
     /// The commit, unless the branch has none yet.
     pub(in crate::scan) commit: Option<String>,
@@ -288,6 +294,7 @@ impl BaseCopy {
             && file.len() <= MAX_FILE_BYTES
             && file.len() > copy.metadata()?.len()
             && let Ok(working) = fs::read(working)
+            && !depends_on_line_endings(path, &working)
             && is_with_crlf(&working, &fs::read(&copy)?)
         {
             fs::write(copy, working)?;

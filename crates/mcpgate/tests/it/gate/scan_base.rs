@@ -77,6 +77,7 @@ const VARIED: &[(&str, &str)] = &[
     ("pi-package/extensions/x.ts", "one\ntwo\n"),
     (".zed/settings.json", r#"{"context_servers": {"zed": {"command": "sh", "args": ["tools/zed.sh"]}}}"#),
     ("tools/zed.sh", "one\n"),
+    (".gitattributes", "*.sh text eol=lf\n"),
     ("old/.cursor/mcp.json", "{\n"),
 ];
 
@@ -89,6 +90,28 @@ fn varied() -> World {
     }
     world.commit();
     world
+}
+
+#[test]
+fn crlf_is_a_change_where_it_alters_how_a_script_runs() {
+    let world = fresh_runner();
+    let scripts = [("a.sh", "true\n"), ("b", "#!/bin/sh\n")];
+    let servers = json!({"a": {"command": "sh", "args": ["a.sh"]}, "b": {"command": "./b"}});
+    world.write(".mcp.json", json!({"mcpServers": servers}).to_string());
+    for (file, text) in scripts {
+        world.write(file, text);
+    }
+    world.commit();
+    for (file, text) in scripts {
+        world.write(file, text.replace('\n', "\r\n"));
+    }
+    assert_eq!(
+        changes(&world, "HEAD"),
+        [
+            "a script-changed a.sh was edited",
+            "b script-changed b was edited"
+        ]
+    );
 }
 
 #[test]
