@@ -132,6 +132,7 @@ test("a bad policy, a taken name or a missing yes writes nothing", async (t) => 
     ['deny = [{ sever = "x" }]', /sever.*bad.toml/s],
     ["banned = [1]", /banned.*bad.toml/s],
     ["strict = ", /bad.toml/],
+    ["# Nothing yet.", /bad.toml has no rules/],
     ['modes = ["full_access"]', /no mode in common/],
   ];
   for (const [text, cause] of policies) {

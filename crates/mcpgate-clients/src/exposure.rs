@@ -67,8 +67,9 @@ pub(crate) fn of_registration(
         .map(|(name, _)| name.as_str())
         .collect();
     if !outside.is_empty() {
+        let verb = if outside.len() == 1 { "runs" } else { "run" };
         routes.push(format!(
-            "{} in {} run outside the broker: {remedy}",
+            "{} in {} {verb} outside the broker: {remedy}",
             outside.join(", "),
             table.file.display()
         ));

@@ -195,7 +195,7 @@ impl Report<'_> {
 
     fn print_servers(&self, out: &mut Output) -> io::Result<()> {
         if self.state.servers().is_empty() {
-            return out.line("No MCP servers were found.");
+            return out.line("No MCP servers were found. `mcpgate list --client CLIENT` also reads a client's own files.");
         }
         for server in self.state.servers() {
             let mut about = format!("{} ({})", server.name(), server.scope());

@@ -72,6 +72,18 @@ fn refusal(argument: &str, remedy: &str) -> Result<(), LaunchError> {
     })
 }
 
+fn mcp_remedy(action: &str) -> &'static str {
+    match action {
+        "get" => {
+            "it starts the server without asking: `mcpgate get NAME --client claude` shows it, and starts nothing"
+        }
+        "serve" => "have the entry that runs it name Claude Code by its full path",
+        _ => {
+            "it starts the repository's servers without asking: `mcpgate list --client claude` shows every server, and starts none"
+        }
+    }
+}
+
 /// A subcommand can follow flags, so it is looked for in every position.
 fn check_subcommands(args: &[OsString]) -> Result<(), LaunchError> {
     let words: Vec<_> = args.iter().map(|word| word.to_string_lossy()).collect();
@@ -92,8 +104,7 @@ fn check_subcommands(args: &[OsString]) -> Result<(), LaunchError> {
             if MCP_EDITS.contains(&&**action) {
                 return Ok(());
             }
-            let remedy = "`mcpgate list --client claude` shows every server, and starts none";
-            return refusal(&format!("mcp {action}"), remedy);
+            return refusal(&format!("mcp {action}"), mcp_remedy(action));
         }
     }
     Ok(())

@@ -42,6 +42,7 @@ fn ask(
 ) -> CommandResult<bool> {
     let state = workspace.state();
     let mut waiting = Vec::from_iter(waiting_notice(&gate.state(), &notices.program));
+    let has_waiting_servers = !waiting.is_empty();
     if state.waits() {
         waiting.push(format!("the workspace is {state}: {}.", workspace.detail()));
     }
@@ -53,6 +54,12 @@ fn ask(
         if !approve::takes_one_question(gate, workspace)
             && !Output::stderr().confirm("Review them now?")?
         {
+            if has_waiting_servers {
+                let program = &notices.program;
+                output::warn(format!(
+                    "`{program} reject NAME` ends this question for a server."
+                ));
+            }
             return Ok(true);
         }
         Approve::default().review(gate, &SharedOptions::default())?;

@@ -3,6 +3,7 @@
 use std::{fs, os::unix::fs::symlink, process::Command};
 
 use mcpgate_clients::LAUNCHER_MARK;
+use serde_json::json;
 
 use super::stand_in::with_stand_ins;
 use crate::support::{Ran, World};
@@ -149,6 +150,12 @@ fn all_else_is_a_start_and_a_refusal_names_the_client_itself() {
         .run("launch claude -- mcp list")
         .exits(2)
         .says(&claude);
+    world.servers("~/.claude.json", json!({"own": {"command": "true"}}));
+    world
+        .run("launch claude -- mcp get own")
+        .exits(2)
+        .says("`mcpgate get NAME --client claude`");
+    world.ok("get own --client claude");
     let pi = script(&world, "~/real/pi", PRINT_CALL);
     world.run("launch pi -- install -l x").exits(2).says(&pi);
 }

@@ -52,6 +52,24 @@ fn on_a_terminal_run_offers_the_review_first() {
 }
 
 #[test]
+fn a_no_to_the_review_names_the_command_that_ends_the_question() {
+    let world = with_clients();
+    world.servers(".mcp.json", json!({"s": {"command": "true"}}));
+    let mut terminal = world.terminal("run codex");
+    terminal.exp_string("Review them now? [y/N]").unwrap();
+    terminal.send_line("n").unwrap();
+    assert!(
+        terminal
+            .exp_eof()
+            .unwrap()
+            .contains("`mcpgate reject NAME`")
+    );
+    world.ok("reject s");
+    let screen = world.terminal("run codex").exp_eof().unwrap();
+    assert!(!screen.contains("Review them now?"), "{screen}");
+}
+
+#[test]
 fn run_refuses_what_would_reopen_the_client_and_names_one_that_is_missing() {
     let world = with_clients();
     world

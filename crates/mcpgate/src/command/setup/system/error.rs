@@ -14,6 +14,8 @@ pub(super) enum SystemSetupError {
     NotRoot(String),
     #[error("{} is not there\n  check the path after --policy", .0.display())]
     NoPolicy(PathBuf),
+    #[error("nothing was written: {} has no rules\n  add some, or leave --policy out", .0.display())]
+    EmptyPolicy(PathBuf),
     #[error("nothing was written: {cause}\n  mend {}, and run the command again", file.display())]
     BadPolicy { file: PathBuf, cause: String },
     #[error("nothing was written: `modes` in {} and in {} have no mode in common\n  edit one of them", .0.display(), .1.display())]

@@ -43,7 +43,11 @@ pub(super) fn merge(
     let mut notes = Vec::new();
     let mut has_new_approvals = false;
     // Only the name tells the parser that this is TOML, and the source may have any name.
-    for (key, value) in mcpgate_files::parse(admin_file, &text)? {
+    let keys = mcpgate_files::parse(admin_file, &text)?;
+    if keys.is_empty() {
+        return Err(SystemSetupError::EmptyPolicy(source.into()).into());
+    }
+    for (key, value) in keys {
         let path = [key.as_str()];
         match (plan.value(admin_file, &path)?.cloned(), value) {
             (Some(Value::Array(allowed)), Value::Array(wanted)) if key == MODES => {
