@@ -2,12 +2,7 @@
 
 use std::{ffi::OsString, path::PathBuf};
 
-use crate::{
-    Client,
-    gateway::{GATEWAY, is_ours},
-    locations::Locations,
-    profile, settings,
-};
+use crate::{gateway::GATEWAY, locations::Locations};
 
 /// How a client names tools, and what it tells its hooks.
 pub struct HookFacts {
@@ -48,17 +43,6 @@ pub enum HookAsking {
     Dialog,
     /// In no way that is sure to reach a person.
     Impossible,
-}
-
-/// The names under which the user's own file, or the managed config, has the client start a gateway of ours.
-pub fn registered_gateways(client: Client, locations: &Locations) -> Vec<String> {
-    let mut names = Vec::from_iter(profile(client).managed_gateway());
-    if let Some(table) = profile(client).server_table(locations) {
-        let content = settings::read(&table.file).unwrap_or_default();
-        let ours = settings::members(&content[table.key]).filter(|(_, entry)| is_ours(entry));
-        names.extend(ours.map(|(name, _)| name.clone()));
-    }
-    names
 }
 
 impl HookFacts {

@@ -28,6 +28,7 @@ mod passing;
 mod pi;
 mod plugins;
 mod profile;
+mod registered;
 mod rules;
 mod session;
 mod settings;
@@ -48,9 +49,7 @@ pub use formats::{
     Declared, FORMATS, Format, Layout, PLUGIN_FOLDER_PLACEHOLDERS, PROJECT_FOLDER_PLACEHOLDER,
 };
 pub use gateway::{GATEWAY, Gateway, MANAGED_FLAG, SESSION_VARIABLE, UNDER_RUN, is_ours};
-pub use hook::{
-    HookAsking, HookFacts, PromptFacts, PromptSetting, StartWarning, registered_gateways,
-};
+pub use hook::{HookAsking, HookFacts, PromptFacts, PromptSetting, StartWarning};
 pub use ide::IdeExtension;
 pub use launch::{
     LaunchError, LaunchFile, LaunchPlan, LaunchRequest, Naming, PreAllowed, ServedServer, Start,
@@ -62,6 +61,7 @@ pub use passing::{Passage, PassingCommands};
 pub use pi::pi_user_folder;
 pub use plugins::PluginServer;
 pub use profile::Profile;
+pub use registered::registered_gateways;
 pub use rules::{ClientRule, ClientRules, RuleEffect, RuledServer, RuledTool, RulesRequest};
 pub use session::{HookMessages, SessionFacts};
 pub use settings::{members, to_toml};

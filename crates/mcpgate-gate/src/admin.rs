@@ -5,8 +5,6 @@ mod ban_rule;
 mod error;
 mod listed;
 mod reached;
-mod strictness;
-mod team_review;
 mod trust;
 
 use std::path::{Path, PathBuf};
@@ -14,8 +12,8 @@ use std::path::{Path, PathBuf};
 use mcpgate_config::{Context, ReadError, Reader};
 use serde_json::Value;
 
-pub(crate) use self::team_review::{Listing, Waiting};
-pub use self::{ban::Ban, error::AdminError, team_review::ApprovedEntry};
+pub(crate) use self::reached::Reached;
+pub use self::{ban::Ban, error::AdminError};
 use self::{ban_rule::BanRule, error::KeyFault, listed::Listed};
 
 /// The keys that the broker reads from [`AdminPolicy::text`].
@@ -27,7 +25,7 @@ pub struct AdminPolicy {
     file: PathBuf,
     text: Option<String>,
     is_strict: bool,
-    approved: Vec<Listed>,
+    pub(crate) approved: Vec<Listed>,
     banned: Vec<BanRule>,
 }
 

@@ -5,9 +5,8 @@ use mcpgate_text::command_line;
 
 use crate::{
     State,
-    admin::Listing,
     candidate::{Candidate, review_remedy},
-    claim::{Approval, Change},
+    claim::{Approval, Change, Listing},
     pin::{PinChange, causes_of, list_causes},
     server_state::Verdict,
 };

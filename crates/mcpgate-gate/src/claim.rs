@@ -11,7 +11,6 @@ use serde_json::json;
 
 use crate::{
     Terms,
-    admin::Listing,
     code::ProjectCode,
     digest::entry_digest,
     locked_package,
@@ -49,6 +48,15 @@ pub(crate) enum Change {
     Helper,
     /// It is approved as unconfined, which this file of the administrator's forbids.
     Unconfined(PathBuf),
+}
+
+/// What the administrator's `approved` has to do with a server that no approval of the user's covers.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Listing {
+    /// It runs because this file lists it.
+    Applies(PathBuf),
+    /// The file lists its digest, and this sentence says why that does not count here.
+    DoesNotCount(String),
 }
 
 /// The part of a server that a person must approve.

@@ -10,7 +10,6 @@ use mcpgate_text::{Digest, command_line, shell};
 
 use crate::{
     AdminPolicy, Launch, Server, ServerKey, SignIn, State, Terms,
-    admin::Waiting,
     approval_verdict::{self, check_approved, check_not_rejected},
     candidate::{Candidate, edit_remedy, login_command, obstructed},
     claim::{Approval, Change, Claim},
@@ -26,6 +25,7 @@ use crate::{
     store::Store,
     strict::{in_force::InForce, offered::has_code_to_confine},
     surroundings::Surroundings,
+    team_review::Waiting,
 };
 
 pub(crate) struct Judge<'a> {

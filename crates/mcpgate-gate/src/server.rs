@@ -8,8 +8,7 @@ use serde_json::{Value, json};
 
 use crate::{
     Ban, Held, HeldKind, Launch, ServerKey, State, Terms, ToolChanges, ToolPins,
-    admin::Listing,
-    claim::{Approval, Claim},
+    claim::{Approval, Claim, Listing},
     inheritance,
     mask::mask_entry,
     own_folder::{self, NeutralFolder},

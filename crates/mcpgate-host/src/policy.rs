@@ -1,19 +1,17 @@
 //! Finding and reading the policy file.
 
 mod administrator;
+mod link;
 mod project_pattern;
 
-use std::{
-    fs, io,
-    path::{Path, PathBuf},
-};
+use std::path::PathBuf;
 
 use mcpgate_broker::{
     ADMINISTRATOR_FILE, AdministratorRules, AllowedModes, Mode, Place, Policy, PolicyError,
 };
 use mcpgate_gate::{AdminError, AdminPolicy, Context, Project, ReadError, Reader};
 
-use self::project_pattern::ProjectPattern;
+use self::{link::read_link, project_pattern::ProjectPattern};
 use crate::options::Options;
 
 /// Why the policy file cannot be used.
@@ -108,17 +106,6 @@ pub fn load_policy(
 ) -> Result<Policy, PolicyLoadError> {
     let text = reader.text(&policy_file(&options.context))?;
     policy_from_text(options, project, reader, &text.unwrap_or_default())
-}
-
-/// The target of the symlink at `path`, or `None` if something else or nothing is there.
-fn read_link(path: &Path) -> io::Result<Option<PathBuf>> {
-    match fs::read_link(path) {
-        Ok(target) => Ok(Some(target)),
-        Err(error) => match error.kind() {
-            io::ErrorKind::InvalidInput | io::ErrorKind::NotFound => Ok(None),
-            _ => Err(error),
-        },
-    }
 }
 
 /// The policy that would be in force if the file held `text`.

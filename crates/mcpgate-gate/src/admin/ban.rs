@@ -7,7 +7,7 @@ use std::{
 };
 
 use mcpgate_config::{Context, Reader, Values};
-use mcpgate_confine::{Host, authority};
+use mcpgate_confine::{BannedHost, Host, HostRule, authority};
 use mcpgate_os::Stamp;
 use serde_json::{Value, json};
 use url::Url;
@@ -53,7 +53,7 @@ impl Ban {
         json!({"file": self.file.to_string_lossy(), "kind": kind, "rule": rule})
     }
 
-    pub(super) fn of_host(file: &Path, rule: &BanRule) -> Self {
+    fn of_host(file: &Path, rule: &BanRule) -> Self {
         Self {
             file: file.into(),
             rule: Some(("host", rule.written.clone())),
@@ -147,6 +147,25 @@ fn runs_command(banned: &str, programs: &BTreeSet<PathBuf>, context: &Context) -
 }
 
 impl AdminPolicy {
+    /// The hosts to which no confined server connects.
+    pub fn banned_hosts(&self) -> Vec<BannedHost> {
+        self.banned
+            .iter()
+            .filter_map(|rule| rule.host.clone())
+            .collect()
+    }
+
+    pub(crate) fn ban_on_grant(&self, grant: &HostRule) -> Option<Ban> {
+        let granted = BannedHost::parse(&grant.to_string())?;
+        let mut rules = self.banned.iter();
+        let rule = rules.find(|rule| {
+            rule.host
+                .as_ref()
+                .is_some_and(|it| it.covers_all_of(&granted))
+        })?;
+        Some(Ban::of_host(&self.file, rule))
+    }
+
     /// The first ban that the entry falls under.
     pub(crate) fn ban_on(&self, values: Values<'_>, reader: &mut Reader) -> Option<Ban> {
         if self.banned.is_empty() {

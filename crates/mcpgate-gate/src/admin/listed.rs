@@ -18,7 +18,7 @@ pub(crate) struct Listed {
 
 impl Listed {
     /// Whether it holds in the project `root`. A `*` stands for any part of one folder's name.
-    pub(super) fn covers(&self, root: &Path, context: &Context, reader: &mut Reader) -> bool {
+    pub(crate) fn covers(&self, root: &Path, context: &Context, reader: &mut Reader) -> bool {
         let Some(project) = &self.project else {
             return true;
         };

@@ -63,7 +63,7 @@ const FLAGS_WITHOUT_VALUE: [&str; 13] = [
 
 /// What an entry names. It errs on the side of naming too much.
 #[derive(Default)]
-pub(super) struct Reached {
+pub(crate) struct Reached {
     /// Each program as it is written, as it is found, and as each link on the way calls it.
     pub(super) programs: BTreeSet<PathBuf>,
     /// Packages as they are written.
@@ -73,7 +73,7 @@ pub(super) struct Reached {
     /// Other values, which may hold URLs.
     pub(super) values: Vec<String>,
     /// Whether a runner or an interpreter looks for code in the folder in which it starts.
-    pub(super) searches_its_folder: bool,
+    pub(crate) searches_its_folder: bool,
     pub(super) is_too_involved: bool,
 }
 
@@ -89,7 +89,7 @@ struct Walk<'a> {
 }
 
 impl Reached {
-    pub(super) fn by(values: Values<'_>, reader: &mut Reader) -> Self {
+    pub(crate) fn by(values: Values<'_>, reader: &mut Reader) -> Self {
         let expander = values.expander;
         let project = expander.project.unwrap_or(expander.context.cwd());
         let cwd = values.definition.cwd.as_ref();

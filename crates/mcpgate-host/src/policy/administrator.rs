@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use mcpgate_broker::{AdministratorRules, Place, PolicyError};
 use mcpgate_gate::{Context, Project, Reader};
 
-use super::{project_pattern::ProjectPattern, read_link};
+use super::{link::read_link, project_pattern::ProjectPattern};
 
 /// The checkout around the working directory, whatever `--project` names.
 fn working_checkout(context: &Context, reader: &mut Reader) -> Option<Project> {

@@ -1,9 +1,8 @@
 //! What the administrator's file demands of the terms that a user chooses.
 
-use mcpgate_confine::{BannedHost, HostRule, Level};
+use mcpgate_confine::Level;
 
-use super::{AdminPolicy, Ban};
-use crate::{DecideError, Server, Strictness, Terms};
+use crate::{AdminPolicy, DecideError, Server, Strictness, Terms};
 
 impl AdminPolicy {
     /// The strictness that an approval gets in place of the one that was `asked` for.
@@ -12,8 +11,8 @@ impl AdminPolicy {
         asked: Option<Strictness>,
     ) -> Result<Option<Strictness>, DecideError> {
         match asked {
-            _ if !self.is_strict => Ok(asked),
-            Some(Strictness::Unconfined) => Err(DecideError::StrictOnly(self.file.clone())),
+            _ if !self.is_strict() => Ok(asked),
+            Some(Strictness::Unconfined) => Err(DecideError::StrictOnly(self.file().into())),
             Some(Strictness::Loose | Strictness::Strict | Strictness::Confined) | None => {
                 Ok(Some(Strictness::Confined))
             }
@@ -22,26 +21,7 @@ impl AdminPolicy {
 
     /// Whether `strict` forbids `terms` for a server that has code here. It asks no more than this machine can do.
     pub(crate) fn forbids_unconfined(&self, terms: &Terms) -> bool {
-        self.is_strict && !terms.is_confined() && Level::available() != Level::No
-    }
-
-    /// The hosts to which no confined server connects.
-    pub fn banned_hosts(&self) -> Vec<BannedHost> {
-        self.banned
-            .iter()
-            .filter_map(|rule| rule.host.clone())
-            .collect()
-    }
-
-    fn ban_on_grant(&self, grant: &HostRule) -> Option<Ban> {
-        let granted = BannedHost::parse(&grant.to_string())?;
-        let mut rules = self.banned.iter();
-        let rule = rules.find(|rule| {
-            rule.host
-                .as_ref()
-                .is_some_and(|it| it.covers_all_of(&granted))
-        })?;
-        Some(Ban::of_host(&self.file, rule))
+        self.is_strict() && !terms.is_confined() && Level::available() != Level::No
     }
 
     /// Takes out the hosts that the server would be refused anyway.
@@ -57,8 +37,8 @@ impl AdminPolicy {
         let Some(before) = server.terms() else {
             return Err(DecideError::NoTerms(server.name().into()));
         };
-        if self.is_strict && before.is_confined() && !terms.is_confined() {
-            return Err(DecideError::StrictOnly(self.file.clone()));
+        if self.is_strict() && before.is_confined() && !terms.is_confined() {
+            return Err(DecideError::StrictOnly(self.file().into()));
         }
         for grant in terms.grants.net.difference(&before.grants.net) {
             if let Some(ban) = self.ban_on_grant(grant) {

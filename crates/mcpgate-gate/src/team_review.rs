@@ -7,24 +7,15 @@ use mcpgate_confine::Level;
 use mcpgate_text::Digest;
 use serde_json::{Value, json};
 
-use super::{AdminPolicy, reached::Reached};
 use crate::{
     Server, ServerKey, Terms,
     access::Proposal,
-    claim::{Approval, Claim},
+    admin::{AdminPolicy, Reached},
+    claim::{Approval, Claim, Listing},
     locked_package,
     review::Review,
     strict::offered::has_code_to_confine,
 };
-
-/// What `approved` has to do with a server that no approval of the user's covers.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Listing {
-    /// It runs because this file lists it.
-    Applies(PathBuf),
-    /// The file lists its digest, and this sentence says why that does not count here.
-    DoesNotCount(String),
-}
 
 /// What an administrator puts into `approved`, so that a server needs no asking.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -206,10 +197,10 @@ impl AdminPolicy {
                     claim.approval = Approval::Approved { withheld };
                     claim.terms = Some(terms);
                     claim.decided_in = None;
-                    claim.listing = Some(Listing::Applies(self.file.clone()));
+                    claim.listing = Some(Listing::Applies(self.file().into()));
                     return;
                 };
-                let sentence = format!("{} lists its digest, but {why_not}", self.file.display());
+                let sentence = format!("{} lists its digest, but {why_not}", self.file().display());
                 claim.listing = Some(Listing::DoesNotCount(sentence));
             }
         }
