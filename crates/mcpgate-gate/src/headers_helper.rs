@@ -3,12 +3,18 @@
 use std::{collections::BTreeMap, path::PathBuf, process::Command};
 
 use mcpgate_clients::HelperFolder;
-use mcpgate_config::{Context, Environment, Field};
+use mcpgate_config::{Context, Definition, Environment, Field};
 
 use crate::{shell_output::LaunchError, surroundings::Surroundings};
 
 /// What the command is called in a message.
 pub(crate) const NAME: &str = mcpgate_config::key::HEADERS_HELPER;
+
+/// Whether its headers helper is the repository's, or runs the repository's code.
+pub(crate) fn has_repositorys_helper(definition: &Definition, names_project_code: bool) -> bool {
+    let helper = definition.headers_helper.as_ref();
+    helper.is_some_and(|helper| helper.source.is_gated() || names_project_code)
+}
 
 /// A command that is ready to be run for each new connection.
 #[derive(Clone, PartialEq, Eq)]

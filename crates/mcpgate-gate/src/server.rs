@@ -9,12 +9,11 @@ use serde_json::{Value, json};
 use crate::{
     Ban, Held, HeldKind, Launch, ServerKey, State, Terms, ToolChanges, ToolPins,
     claim::{Approval, Claim, Listing},
-    inheritance,
+    headers_helper, inheritance,
     mask::mask_entry,
     own_folder::{self, NeutralFolder},
     record::Subject,
     server_state::Verdict,
-    strict::offered,
 };
 
 /// A launch that nothing stops, unless it is a missing sign-in. Admission puts it under its terms.
@@ -119,7 +118,7 @@ impl Server {
     /// Whether its headers helper is the repository's, or runs the repository's code.
     pub fn has_repositorys_helper(&self) -> bool {
         let names_project_code = self.claim.as_ref().is_some_and(|it| !it.code.is_empty());
-        offered::has_repositorys_helper(&self.definition, names_project_code)
+        headers_helper::has_repositorys_helper(&self.definition, names_project_code)
     }
 
     /// The name under which its lasting files are kept.

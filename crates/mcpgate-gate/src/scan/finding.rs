@@ -39,6 +39,8 @@ pub struct Finding {
     pub receives: Vec<String>,
     /// Its state, if mcpgate would serve this entry or reviews it with the workspace.
     pub state: Option<State>,
+    /// Whether the administrator has banned it.
+    pub is_banned: bool,
     /// Whether it is approved here, or only switches a server off.
     pub cleared: bool,
     /// The project in which it would be approved.
@@ -81,6 +83,7 @@ impl Finding {
             target: target_text(keys),
             cleared: fragment.only_disables() || row.is_some_and(Server::is_approved),
             project: state.project().map(Into::into),
+            is_banned: row.is_some_and(|row| row.ban().is_some()),
             state: row.map(Server::state),
             file: fragment.source.file.clone(),
             name: fragment.name,

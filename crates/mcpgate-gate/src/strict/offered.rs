@@ -7,6 +7,7 @@ use crate::{
     DecideError, Server, Terms, Tone,
     access::Proposal,
     claim::{Approval, Change, Claim},
+    headers_helper::has_repositorys_helper,
     lines::Lines,
     locked_package, resolve,
 };
@@ -23,12 +24,6 @@ pub enum Strictness {
     Confined,
     /// The package is locked and the tools are pinned, and nothing is confined.
     Unconfined,
-}
-
-/// Whether its headers helper is the repository's, or runs the repository's code.
-pub(crate) fn has_repositorys_helper(definition: &Definition, names_project_code: bool) -> bool {
-    let helper = definition.headers_helper.as_ref();
-    helper.is_some_and(|helper| helper.source.is_gated() || names_project_code)
 }
 
 pub(crate) fn has_code_to_confine(definition: &Definition, names_project_code: bool) -> bool {

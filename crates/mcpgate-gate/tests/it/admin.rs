@@ -476,6 +476,7 @@ fn a_scan_names_the_ban_and_no_command_for_a_banned_server() {
     machine.define(REPOSITORYS, &command("server"));
     machine.write(POLICY, "banned = ['server']");
     let scan = mcpgate_gate::scan(&machine.context_in("home/repo")).unwrap();
+    assert!(scan.findings[0].is_banned);
     let file = machine.path(POLICY);
     let why = format!(
         "it is banned by {}, which lists the command server",

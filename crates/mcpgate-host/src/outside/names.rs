@@ -78,7 +78,8 @@ mod tests {
             let start = TracedName::Start(written[..kept.min(written.len())].into());
             prop_assert!(could_match(&pattern, &start, false));
             prop_assert!(could_match(&pattern, &TracedName::Simplified(written), false));
-            prop_assert!(!could_match(&format!("x{pattern}"), &TracedName::Simplified(name), true));
+            let other = format!("x{pattern}");
+            prop_assert!(!could_match(&other, &TracedName::Simplified(name), true));
         }
     }
 }

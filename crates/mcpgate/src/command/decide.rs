@@ -50,10 +50,13 @@ impl Reject {
             return reject_workspace(&mut gate, shared.json);
         };
         let state = gate.state_with_client_servers();
-        decisions::reject(&mut gate, find_server(&state, name, shared.scope)?, "cli")?;
+        let server = find_server(&state, name, shared.scope)?;
+        decisions::reject(&mut gate, server, "cli")?;
         if shared.json {
             let project = state.project().map(Path::to_string_lossy);
             output::json(&json!({"project": project, "rejected": [name]}))?;
+        } else if let Some(ban) = server.ban() {
+            Output::stdout().line(format!("Rejected {name}. It is also {ban}."))?;
         } else {
             let approve = command_line("approve", name);
             Output::stdout().line(format!(

@@ -146,6 +146,12 @@ impl Repository {
     }
 
     fn remedy_for(&self, revision: &str) -> String {
+        if let Some((start, _)) = revision.split_once("..") {
+            let start = shell_word(if start.is_empty() { "HEAD" } else { start });
+            return format!(
+                "name one commit and not a range, as in `--base \"$(git merge-base {start} HEAD)\"`"
+            );
+        }
         let name = revision.split(['~', '^']).next().unwrap_or(revision);
         let is_id = name.len() >= 40 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
         let source = match name.strip_prefix("origin/") {

@@ -14,6 +14,7 @@ pub(super) fn print_finding(out: &mut Output, finding: &Finding) -> io::Result<(
     let (style, verdict) = match (finding.cleared, finding.state) {
         (true, Some(_)) => (GOOD, "approved".into()),
         (true, None) => (DIM, "only switches a server off".into()),
+        (false, _) if finding.is_banned => (WARNING, "banned".into()),
         (false, Some(state)) => (WARNING, format!("not approved ({state})")),
         (false, None) => (WARNING, "not approved".into()),
     };

@@ -93,6 +93,12 @@ fn varied() -> World {
 }
 
 #[test]
+fn a_range_is_refused_with_the_commit_to_name_in_its_place() {
+    let ran = fresh_runner().run("scan --base main...HEAD").exits(2);
+    ran.says("$(git merge-base main HEAD)").hides("fetch");
+}
+
+#[test]
 fn crlf_is_a_change_where_it_alters_how_a_script_runs() {
     let world = fresh_runner();
     let scripts = [("a.sh", "true\n"), ("b", "#!/bin/sh\n")];
