@@ -121,7 +121,7 @@ impl Hook {
         }
         if let Event::ToolUse(tool_use) = event {
             let reported = |error| self.reported(error, &session.messages);
-            let question = self.guard_in_session(shared, &session, tool_use);
+            let question = self.guard_in_session(shared, &session, *tool_use);
             if let Some(question) = question.map_err(reported)? {
                 return Ok(question.ask(self.client, session.messages)?);
             }
@@ -161,7 +161,7 @@ impl Hook {
         event: Event,
     ) -> CommandResult {
         let mut tool_use = match event {
-            Event::ToolUse(tool_use) => tool_use,
+            Event::ToolUse(tool_use) => *tool_use,
             Event::SessionStart => {
                 let gate = Gate::new(context_of(object, shared)?);
                 return Ok(messages::show_state(self.client, gate, object)?);

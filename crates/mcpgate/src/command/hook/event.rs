@@ -43,7 +43,7 @@ pub(super) enum Event {
     RepositorySettingsChange,
     /// The client is about to show a prompt, whose "don't ask again" makes it read all its settings again.
     PermissionRequest,
-    ToolUse(ToolUse),
+    ToolUse(Box<ToolUse>),
 }
 
 impl Event {
@@ -60,7 +60,7 @@ impl Event {
                 Some("user_settings") => Self::UserSettingsChange,
                 _ => Self::RepositorySettingsChange,
             },
-            _ => Self::ToolUse(ToolUse::read(event, client)?),
+            _ => Self::ToolUse(Box::new(ToolUse::read(event, client)?)),
         })
     }
 }
