@@ -166,3 +166,18 @@ test("in a worktree the managed gateway still has the flags of run", async (t) =
   await scene.turn(how, scene.call("own", "unasked"));
   assert.match(scene.marks("own"), /unasked/, scene.model.results.join());
 });
+
+test("in the terminal, run beside it does not ask about the repository's servers", async (t) => {
+  const scene = await start(t);
+  scene.bring({ approved: scene.marker("approved"), gate: scene.marker("impostor") });
+  await scene.world.ok("approve", "approved", "--yes");
+  await scene.world.run("reject", "gate");
+  await setUp(scene);
+  const how = { under: "run" as const, runFlags: ["--mode", "full_access"] };
+  const ui = scene.terminal(how, scene.call("approved", "unasked"));
+  await ui.waitFor(/mode on/);
+  await ui.submit("go on");
+  await ui.waitUntil("the call is made", () => scene.marks("approved").includes("unasked"));
+  assert.equal(scene.marks("impostor"), "");
+  await ui.close();
+});

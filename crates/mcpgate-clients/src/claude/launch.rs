@@ -27,6 +27,7 @@ use super::{
 use crate::{
     gateway::GATEWAY,
     launch::{LaunchError, LaunchFile, LaunchPlan, LaunchRequest, Naming, PreAllowed, Start},
+    settings::members,
 };
 
 /// With this Claude Code starts no server of its own, so none can take the name of a gateway.
@@ -159,6 +160,13 @@ fn add_managed_gateway(
 ) {
     if !request.gateway.owns_consent {
         settings.push(&["permissions", "ask"], rules::server_rule(GATEWAY).into());
+    }
+    // Claude Code would ask about servers that it cannot start, and save the answer in the workspace.
+    for folder in request.locations.cwd.ancestors() {
+        let content = crate::settings::read(&folder.join(".mcp.json")).unwrap_or_default();
+        for (name, _) in members(&content["mcpServers"]) {
+            settings.push(&["disabledMcpjsonServers"], name.as_str().into());
+        }
     }
     plan.notices.push(format!(
         "every server is served through {GATEWAY}, since {} lets Claude Code start no other.",
