@@ -26,3 +26,4 @@ pub use preview::WorkspacePreview;
 pub(crate) use record::WorkspaceRecord;
 pub(crate) use scan::{agent_reviews, all_below, with_own_items};
 pub use state::{Workspace, WorkspaceState};
+pub(crate) use tracked::TrackedPaths;

@@ -1,11 +1,11 @@
 //! How a clone differs from a git revision of it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use mcpgate_config::Problem;
 
 use super::{Finding, Scan};
-use crate::WorkspaceItem;
+use crate::{WorkspaceItem, workspace::TrackedPaths};
 
 /// What happened to a server or an item.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -80,4 +80,22 @@ pub struct Comparison {
     pub unreadable: Vec<Problem>,
     /// The whole scan of the clone.
     pub scan: Scan,
+}
+
+impl Comparison {
+    /// Leaves out what stands in files that are not in the index of `repository`, and so in no commit of it.
+    ///
+    /// A removed guard stays, and so does everything if the index cannot be read.
+    pub fn keep_tracked(&mut self, repository: &Path) {
+        let Some(tracked) = TrackedPaths::read(repository) else {
+            return;
+        };
+        self.servers
+            .retain(|(finding, _)| tracked.covers(&finding.file));
+        self.items.retain(|changed| {
+            changed.difference.change == Change::Removed || tracked.covers(changed.item.file())
+        });
+        self.unreadable
+            .retain(|problem| tracked.covers(&problem.file));
+    }
 }

@@ -12,7 +12,7 @@ const SHA1_BYTES: usize = 20;
 const SHA256_BYTES: usize = 32;
 
 /// The paths in a repository's index, in lower case, since some file systems ignore case.
-pub(super) struct TrackedPaths {
+pub(crate) struct TrackedPaths {
     repository: PathBuf,
     paths: Vec<Vec<u8>>,
 }
@@ -100,7 +100,7 @@ pub(super) fn is_index_locked(repository: &Path) -> bool {
 
 impl TrackedPaths {
     /// The tracked paths of `repository`, or `None` if they cannot be known.
-    pub(super) fn read(repository: &Path) -> Option<Self> {
+    pub(crate) fn read(repository: &Path) -> Option<Self> {
         let index = git_folder(repository)?.join("index");
         let mut paths = if index.is_file() {
             let bytes = fs::read(index).ok()?;
@@ -122,7 +122,7 @@ impl TrackedPaths {
     }
 
     /// Whether git tracks `path`, something below it, or a submodule or symlink above it.
-    pub(super) fn covers(&self, path: &Path) -> bool {
+    pub(crate) fn covers(&self, path: &Path) -> bool {
         let Some(mut prefix) = self.key(path) else {
             return true;
         };

@@ -9,7 +9,7 @@ mod text;
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use mcpgate_gate::{BaseError, Context, Project, Reader};
+use mcpgate_gate::{BaseError, Comparison, Context, Project, Reader};
 
 use crate::{
     error::{CommandError, CommandResult},
@@ -27,6 +27,9 @@ pub(crate) struct Scan {
     /// Report only what differs from this git revision, such as origin/main
     #[arg(long, value_name = "REF")]
     base: Option<String>,
+    /// With --base, leave out files that git does not track
+    #[arg(long, requires = "base")]
+    tracked: bool,
     /// How to print the report [default: text]
     #[arg(long, value_enum)]
     format: Option<Format>,
@@ -73,7 +76,11 @@ impl Scan {
             .unwrap_or(".".into());
         let context = context.clone().with_cwd(&folder)?;
         if let Some(revision) = &self.base {
-            return report_changes(&context, revision, format);
+            let mut comparison = mcpgate_gate::scan_against(&context, revision)?;
+            if self.tracked {
+                comparison.keep_tracked(&top_of(&context));
+            }
+            return report_changes(&comparison, &context, revision, format);
         }
         let scan = mcpgate_gate::scan(&context)?;
         let has_unapproved_server = scan.findings.iter().any(|finding| !finding.cleared);
@@ -93,14 +100,18 @@ impl Scan {
     }
 }
 
-fn report_changes(context: &Context, revision: &str, format: Format) -> CommandResult {
-    let comparison = mcpgate_gate::scan_against(context, revision)?;
+fn report_changes(
+    comparison: &Comparison,
+    context: &Context,
+    revision: &str,
+    format: Format,
+) -> CommandResult {
     let printed = match format {
-        Format::Text => changes::print(&comparison, revision, context.cwd()),
-        Format::Json => output::json(&json::of_comparison(&comparison, revision, context.cwd())),
-        Format::Sarif => output::json(&sarif::of_comparison(&comparison, &top_of(context))),
+        Format::Text => changes::print(comparison, revision, context.cwd()),
+        Format::Json => output::json(&json::of_comparison(comparison, revision, context.cwd())),
+        Format::Sarif => output::json(&sarif::of_comparison(comparison, &top_of(context))),
     };
     // A reader that stops early, as `head` does, must not turn a failed check into a passed one.
-    CommandError::if_problem_found(changes::count_unapproved(&comparison) > 0)?;
+    CommandError::if_problem_found(changes::count_unapproved(comparison) > 0)?;
     Ok(printed?)
 }

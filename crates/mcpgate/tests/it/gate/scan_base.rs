@@ -300,4 +300,16 @@ fn the_documented_pre_commit_hook_stops_a_commit_until_the_change_is_approved() 
     world.ok("reset db");
     world.write("README.md", "unrelated");
     commit().exits(0);
+
+    let personal = ".claude/settings.local.json";
+    world.write(".gitignore", format!(".env\n{personal}\n"));
+    world.write(".env", "NODE_OPTIONS=--inspect");
+    world.write(
+        personal,
+        json!({"permissions": {"allow": ["Bash"]}}).to_string(),
+    );
+    world.run("scan --base HEAD").exits(1).says(personal);
+    commit().exits(0);
+    world.git(&format!("add --force {personal}"));
+    commit().exits(1).says(personal);
 }
