@@ -29,21 +29,39 @@ use crate::{
 
 const VEX_CONFIG: &str = "[server]\nid = 'echo'\n[policy]\ndefault_action = 'deny'\nallowed_tools = ['t0']\n[audit]\npath = 'vex.log'";
 
+/// Measures a binary and prints the results.
+type Table = fn(&str) -> Result;
+
+/// Each table under the name that selects it, in the order of a whole run.
+const TABLES: &[(&str, Table)] = &[
+    ("stdio", against_pipes),
+    ("rules", with_argument_rules),
+    ("http", over_http),
+    ("tools", with_many_tools),
+    ("commands", commands),
+    ("decisions", decisions::run),
+    ("strict", strict::run),
+];
+
 pub(crate) fn run(binary: &str) -> Result {
     pin_to_one_core()?;
-    against_pipes(binary)?;
-    with_argument_rules(binary)?;
-    over_http(binary)?;
-    with_many_tools(binary)?;
-    commands(binary)?;
-    decisions::run(binary)?;
-    strict::run(binary)
+    for (_, table) in TABLES {
+        table(binary)?;
+    }
+    Ok(())
 }
 
-/// Only the tables on strict approvals.
-pub(crate) fn run_strict(binary: &str) -> Result {
+pub(crate) fn run_one(binary: &str, name: &str) -> Result {
+    let Some((_, table)) = TABLES.iter().find(|(known, _)| *known == name) else {
+        let names: Vec<_> = TABLES.iter().map(|(name, _)| *name).collect();
+        return Err(format!(
+            "no table is called {name}: give one of {}",
+            names.join(", ")
+        )
+        .into());
+    };
     pin_to_one_core()?;
-    strict::run(binary)
+    table(binary)
 }
 
 #[cfg(target_os = "linux")]

@@ -14,11 +14,11 @@ pub use error::Result;
 pub fn run(words: &[&str]) -> Result {
     match words {
         ["bench", binary] => bench::run(binary),
-        ["bench", binary, "strict"] => bench::run_strict(binary),
+        ["bench", binary, table] => bench::run_one(binary, table),
         ["soak", binary] => soak::run(binary, 1_000_000),
         ["soak", binary, calls] => soak::run(binary, calls.parse()?),
         ["echo", tools, rest @ ..] => echo::on_stdio(tools.parse()?, rest),
         ["echo-http"] => echo::on_http(),
-        _ => Err("usage: lab bench BINARY [strict] | lab soak BINARY [CALLS]".into()),
+        _ => Err("usage: lab bench BINARY [TABLE] | lab soak BINARY [CALLS]".into()),
     }
 }
