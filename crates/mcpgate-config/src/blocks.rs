@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use mcpgate_clients::{EntryRules, any_switches_off};
-use mcpgate_files::{Member, ReadError, is_about_servers, parse_members};
+use mcpgate_files::{Member, ReadError, Reader, is_about_servers};
 
 use crate::{Entry, Fragment, ImportKind, Project};
 
@@ -24,18 +24,18 @@ fn project_keys(project: Option<&Project>) -> Vec<&str> {
     keys
 }
 
-/// Parses what a client's settings say about servers. Such a file can hold megabytes of other things.
-pub(crate) fn parse(
+/// Reads what a client's settings say about servers. Such a file can hold megabytes of other things.
+pub(crate) fn read(
     file: &Path,
-    text: &str,
     kind: ImportKind,
     project: Option<&Project>,
+    reader: &mut Reader,
 ) -> Result<Entry, ReadError> {
     let blocks_key = kind
         .dialect()
         .and_then(|dialect| dialect.project_blocks_key);
     let project_keys = project_keys(project);
-    parse_members(file, text, |keys| match keys {
+    reader.server_settings(file, blocks_key, |keys| match keys {
         [key] if Some(key.as_str()) == blocks_key && !project_keys.is_empty() => Member::Enter,
         [_, folder] if project_keys.contains(&folder.as_str()) => Member::Enter,
         [key] | [_, _, key] if is_about_servers(key) => Member::Keep,

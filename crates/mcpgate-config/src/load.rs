@@ -261,8 +261,7 @@ impl<'a> Loader<'a> {
             return self.parse(file);
         }
         self.files_read.insert(file.clone());
-        let text = self.reader.text(file)?.unwrap_or_default();
-        blocks::parse(file, &text, kind, self.config.project.as_ref())
+        blocks::read(file, kind, self.config.project.as_ref(), self.reader)
     }
 
     /// The servers of the user's plugins for the client, whose own files are of `kind`.

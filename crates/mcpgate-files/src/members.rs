@@ -2,12 +2,12 @@
 
 use std::{fmt, path::Path};
 
-use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
+use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value, value::RawValue};
 
 use crate::{
     error::ReadError,
-    syntax::{parse, parse_settings},
+    syntax::{BOM, parse, parse_settings},
 };
 
 /// What to do with one member of an object.
@@ -21,52 +21,88 @@ pub enum Member {
     Enter,
 }
 
-/// The keys and values of an object, as they were written.
-struct RawMembers<'a>(Vec<(&'a RawValue, &'a RawValue)>);
+/// Passes once over a value, and gives the text of its chosen members if it is an object.
+struct Choice<'a, F> {
+    /// The keys that lead to the value.
+    keys: &'a mut Vec<String>,
+    choose: &'a F,
+}
 
-impl<'a> Visitor<'a> for RawMembers<'a> {
-    type Value = Self;
+impl<'de, F: Fn(&[String]) -> Member> DeserializeSeed<'de> for Choice<'_, F> {
+    type Value = Option<String>;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Self::Value, D::Error> {
+        deserializer.deserialize_any(self)
+    }
+}
+
+impl<'de, F: Fn(&[String]) -> Member> Visitor<'de> for Choice<'_, F> {
+    type Value = Option<String>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an object")
+        f.write_str("any value")
     }
 
-    fn visit_map<A: MapAccess<'a>>(mut self, mut object: A) -> Result<Self, A::Error> {
-        while let Some(member) = object.next_entry()? {
-            self.0.push(member);
-        }
-        Ok(self)
-    }
-}
-
-impl<'a> Deserialize<'a> for RawMembers<'a> {
-    fn deserialize<D: Deserializer<'a>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Self(Vec::new()))
-    }
-}
-
-/// The text of `object` with only its chosen members, if it is plain JSON.
-fn chosen_text(
-    object: &str,
-    keys: &mut Vec<String>,
-    choose: &impl Fn(&[String]) -> Member,
-) -> Option<String> {
-    let RawMembers(members) = serde_json::from_str(object).ok()?;
-    let mut chosen = Vec::new();
-    for (key, value) in members {
-        keys.push(serde_json::from_str(key.get()).unwrap_or_default());
-        match choose(keys) {
-            Member::Keep => chosen.push(format!("{key}:{value}")),
-            Member::Skip => {}
-            Member::Enter => {
-                if let Some(inner) = chosen_text(value.get(), keys, choose) {
-                    chosen.push(format!("{key}:{inner}"));
+    fn visit_map<A: MapAccess<'de>>(self, mut object: A) -> Result<Self::Value, A::Error> {
+        let Self { keys, choose } = self;
+        let mut chosen = Vec::new();
+        while let Some(key) = object.next_key::<&RawValue>()? {
+            keys.push(serde_json::from_str(key.get()).unwrap_or_default());
+            match choose(keys) {
+                Member::Keep => {
+                    let value: &RawValue = object.next_value()?;
+                    chosen.push(format!("{key}:{value}"));
+                }
+                Member::Skip => {
+                    object.next_value::<IgnoredAny>()?;
+                }
+                Member::Enter => {
+                    if let Some(inner) = object.next_value_seed(Choice { keys, choose })? {
+                        chosen.push(format!("{key}:{inner}"));
+                    }
                 }
             }
+            keys.pop();
         }
-        keys.pop();
+        Ok(Some(format!("{{{}}}", chosen.join(","))))
     }
-    Some(format!("{{{}}}", chosen.join(",")))
+
+    fn visit_seq<A: SeqAccess<'de>>(self, list: A) -> Result<Self::Value, A::Error> {
+        IgnoredAny.visit_seq(list).map(|_| None)
+    }
+
+    fn visit_unit<E>(self) -> Result<Self::Value, E> {
+        Ok(None)
+    }
+
+    fn visit_bool<E>(self, _: bool) -> Result<Self::Value, E> {
+        Ok(None)
+    }
+
+    fn visit_i64<E>(self, _: i64) -> Result<Self::Value, E> {
+        Ok(None)
+    }
+
+    fn visit_u64<E>(self, _: u64) -> Result<Self::Value, E> {
+        Ok(None)
+    }
+
+    fn visit_f64<E>(self, _: f64) -> Result<Self::Value, E> {
+        Ok(None)
+    }
+
+    fn visit_str<E>(self, _: &str) -> Result<Self::Value, E> {
+        Ok(None)
+    }
+}
+
+/// The `text` of an object with only its chosen members, if it is plain JSON.
+pub(crate) fn chosen_text(text: &str, choose: &impl Fn(&[String]) -> Member) -> Option<String> {
+    let mut json = serde_json::Deserializer::from_str(text.strip_prefix(BOM).unwrap_or(text));
+    let keys = &mut Vec::new();
+    let chosen = Choice { keys, choose }.deserialize(&mut json).ok()?;
+    json.end().ok()?;
+    chosen
 }
 
 /// Like [`parse_settings`], but quick for a large file. `choose` gets the keys that lead to each member.
@@ -77,7 +113,7 @@ pub fn parse_members(
     text: &str,
     choose: impl Fn(&[String]) -> Member,
 ) -> Result<Map<String, Value>, ReadError> {
-    let chosen = chosen_text(text, &mut Vec::new(), &choose);
+    let chosen = chosen_text(text, &choose);
     match chosen.and_then(|chosen| parse(file, &chosen).ok()) {
         Some(content) => Ok(content),
         // Only the parser of the whole text knows comments, and can say where in the file a fault is.

@@ -2,23 +2,24 @@
 
 use std::{
     collections::BTreeMap,
-    io::{self, Read},
+    io,
     path::{Path, PathBuf},
 };
 
 use mcpgate_os::{Ownership, Stamp};
 use mcpgate_text::Digest;
 use serde::de::IgnoredAny;
+use serde_json::{Map, Value};
 
 use crate::{
     digests,
     error::{ReadCause, ReadError},
+    extracts::{self, Extract},
+    members::{Member, parse_members},
     saves::{Content, Saves, StillBeingWritten},
     syntax::{BOM, parse_settings},
+    text_file,
 };
-
-/// The largest config file that is read.
-pub const MAX_FILE_BYTES: u64 = 16 * 1024 * 1024;
 
 /// Each path that a [`Reader`] tried, absent ones too, and what was there.
 #[derive(Debug, Default)]
@@ -211,17 +212,38 @@ impl Reader {
         false
     }
 
-    /// The text of a regular file of at most [`MAX_FILE_BYTES`], or `None` if it is absent.
+    /// The text of a regular file of at most [`MAX_FILE_BYTES`](crate::MAX_FILE_BYTES), or `None` if it is absent.
     pub fn text(&mut self, path: &Path) -> Result<Option<String>, ReadError> {
-        let text = self.read_whole(path, || read_text(path), |text| content_of(path, text));
-        text.map_err(|error| {
-            let cause = if error.kind() == io::ErrorKind::FileTooLarge {
-                ReadCause::TooLarge
-            } else {
-                error.into()
-            };
-            ReadError::with_cause(path, cause)
-        })
+        let read = || text_file::read(&mcpgate_os::open_regular(path)?);
+        let text = self.read_whole(path, read, |text| content_of(path, text));
+        text.map_err(|error| read_error(path, error))
+    }
+
+    /// The chosen members of a file in which a client keeps much else, as [`parse_members`] gives them.
+    ///
+    /// Only a member whose key speaks of servers or of MCP can be chosen, at the top or in a project's block
+    /// under `blocks_key`. Those stay in memory, so the file is not read again until it changes.
+    pub fn server_settings(
+        &mut self,
+        path: &Path,
+        blocks_key: Option<&'static str>,
+        choose: impl Fn(&[String]) -> Member,
+    ) -> Result<Map<String, Value>, ReadError> {
+        let content = |extract: &Extract| match extract {
+            Extract::Members(_) => Content::Whole,
+            Extract::Text(text) => content_of(path, text),
+        };
+        let extract = self.read_whole(path, || extracts::of_file(path, blocks_key), content);
+        match extract.map_err(|error| read_error(path, error))? {
+            None => Ok(Map::new()),
+            Some(Extract::Text(text)) => parse_settings(path, &text),
+            Some(Extract::Members(members)) => {
+                parse_members(path, &members, &choose).or_else(|_| {
+                    // A fault is reported with its place in the file.
+                    parse_members(path, &self.text(path)?.unwrap_or_default(), &choose)
+                })
+            }
+        }
     }
 
     /// The digest of a regular file of at most 1 GiB, or `None` if it is absent.
@@ -260,17 +282,11 @@ fn content_of(path: &Path, text: &str) -> Content {
     }
 }
 
-fn read_text(path: &Path) -> io::Result<String> {
-    let file = mcpgate_os::open_regular(path)?;
-    let size = file.metadata()?.len();
-    if size > MAX_FILE_BYTES {
-        return Err(io::ErrorKind::FileTooLarge.into());
-    }
-    // The file can grow after its size was taken, so the read has a limit too.
-    let mut text = String::with_capacity(size as usize + 1);
-    let length = file.take(MAX_FILE_BYTES + 1).read_to_string(&mut text)?;
-    if length as u64 > MAX_FILE_BYTES {
-        return Err(io::ErrorKind::FileTooLarge.into());
-    }
-    Ok(text)
+fn read_error(path: &Path, error: io::Error) -> ReadError {
+    let cause = if error.kind() == io::ErrorKind::FileTooLarge {
+        ReadCause::TooLarge
+    } else {
+        error.into()
+    };
+    ReadError::with_cause(path, cause)
 }

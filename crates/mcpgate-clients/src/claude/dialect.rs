@@ -87,7 +87,7 @@ pub(super) const DIALECT: Dialect = Dialect {
         entries: &SHARED_ENTRIES,
     }],
     client_keys: &["alwaysLoad"],
-    project_blocks_key: Some("projects"),
+    project_blocks_key: Some(super::state::PROJECTS),
     switches_off,
 };
 

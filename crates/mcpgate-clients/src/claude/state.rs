@@ -8,18 +8,19 @@ use serde_json::Value;
 use super::files;
 use crate::locations::Locations;
 
+/// The key under which it has a block for each project.
+pub(super) const PROJECTS: &str = "projects";
+
 pub(super) fn file(locations: &Locations) -> PathBuf {
     files::server_table(locations).file
 }
 
-/// Its members at `paths`, each of which is a list of keys. The result may hold more.
+/// Its members at `paths`, each of which is a list of keys whose last speaks of MCP. The result may hold more.
 pub(super) fn read(
     locations: &Locations,
     paths: &[Vec<String>],
     reader: &mut Reader,
 ) -> Result<Value, ReadError> {
-    let file = file(locations);
-    let text = reader.text(&file)?.unwrap_or_default();
     let choose = |keys: &[String]| {
         if paths.iter().any(|path| path == keys) {
             Member::Keep
@@ -29,5 +30,6 @@ pub(super) fn read(
             Member::Skip
         }
     };
-    mcpgate_files::parse_members(&file, &text, choose).map(Value::from)
+    let members = reader.server_settings(&file(locations), Some(PROJECTS), choose)?;
+    Ok(members.into())
 }

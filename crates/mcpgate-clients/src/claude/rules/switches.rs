@@ -69,7 +69,7 @@ impl Switches {
         for project in &project_keys {
             paths.extend(
                 [DISABLED, REFUSED]
-                    .map(|list| vec!["projects".into(), project.clone(), list.into()]),
+                    .map(|list| vec![state::PROJECTS.into(), project.clone(), list.into()]),
             );
         }
         let state = state::read(request.locations, &paths, reader)?;
@@ -77,7 +77,7 @@ impl Switches {
         let mut switches = Vec::new();
         let mut refused = Vec::new();
         for key in &project_keys {
-            let project = &state["projects"][key];
+            let project = &state[state::PROJECTS][key];
             switches.extend(strings(&project[DISABLED]).map(|name| Switch {
                 name: name.into(),
                 refused_entry: None,
