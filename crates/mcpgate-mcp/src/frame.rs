@@ -45,11 +45,12 @@ impl<'a> Frame<'a> {
     /// With [`Keys::Unique`], [`Object::arguments`] takes checked arguments from its `params` without
     /// reading them again.
     pub fn parse(line: &'a [u8], keys: Keys) -> Result<Self, BadFrame> {
-        let mut message = split(line).map_err(|fault| BadFrame::of_unparsed(fault, line))?;
-        if let Err(error) = message.check(keys) {
-            let fault = FrameFault::Structure(error);
-            return Err(BadFrame::of_members(fault, message.members()));
-        }
+        let text =
+            str::from_utf8(line).map_err(|_| BadFrame::of_unparsed(FrameFault::NotUtf8, line))?;
+        let message = match Message::scan(text, keys) {
+            Some(message) => message,
+            None => read_in_steps(text, keys)?,
+        };
         let members = message.members();
         let invalid = |fault| BadFrame::of_members(fault, members);
         if members.get("jsonrpc") != Some("\"2.0\"") {
@@ -85,8 +86,20 @@ impl<'a> Frame<'a> {
     }
 }
 
-fn split(line: &[u8]) -> Result<Message<'_>, FrameFault> {
-    let text = str::from_utf8(line).map_err(|_| FrameFault::NotUtf8)?;
+/// Reads a message that the one-pass scan has turned down, to say what is wrong with it.
+#[cold]
+fn read_in_steps(text: &str, keys: Keys) -> Result<Message<'_>, BadFrame> {
+    let mut message = split(text).map_err(|fault| BadFrame::of_unparsed(fault, text.as_bytes()))?;
+    match message.check(keys) {
+        Ok(()) => Ok(message),
+        Err(error) => Err(BadFrame::of_members(
+            FrameFault::Structure(error),
+            message.members(),
+        )),
+    }
+}
+
+fn split(text: &str) -> Result<Message<'_>, FrameFault> {
     Message::parse(text).map_err(|error| {
         if serde_json::from_str::<IgnoredAny>(text).is_ok() {
             FrameFault::NotAnObject

@@ -68,23 +68,22 @@ impl<R: AsyncRead + Unpin> Lines<R> {
     /// The next whole line that is not blank, if one was read.
     pub fn take(&mut self) -> Option<Result<&[u8], BadFrame>> {
         loop {
-            let found = memchr::memchr(b'\n', &self.buffer[self.searched..]);
+            let found = memchr::memchr2(b'\n', b'\r', &self.buffer[self.searched..]);
             let Some(end) = found.map(|length| self.searched + length) else {
                 self.searched = self.buffer.len();
                 return None;
             };
+            self.searched = end + 1;
+            // JSON allows a bare carriage return as a blank, but some readers end a line at it.
+            if self.buffer[end] == b'\r' {
+                self.buffer[end] = b'\t';
+                continue;
+            }
             let range = self.start..end;
             self.start = end + 1;
-            self.searched = end + 1;
-            let line = &mut self.buffer[range.clone()];
+            let line = &self.buffer[range.clone()];
             if std::mem::take(&mut self.overlong) || line.len() > MAX_FRAME_BYTES {
                 return Some(Err(BadFrame::of_unparsed(FrameFault::TooLarge, line)));
-            }
-            // JSON allows a bare carriage return as a blank, but some readers end a line at it.
-            if memchr::memchr(b'\r', line).is_some() {
-                for byte in line.iter_mut().filter(|byte| **byte == b'\r') {
-                    *byte = b'\t';
-                }
             }
             if !line.trim_ascii().is_empty() {
                 let line = &self.buffer[range];

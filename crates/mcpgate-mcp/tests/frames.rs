@@ -160,12 +160,12 @@ proptest! {
 
     #[test]
     fn lines_are_the_same_however_the_stream_is_cut(
-        sent in prop::collection::vec("[a-z]{1,9}", 0..9),
+        sent in prop::collection::vec("\r?[a-z][a-z\r]{0,8}", 0..9),
         chunk in 1..20_usize,
     ) {
         let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
         let received = runtime.block_on(lines_through_pipe(sent.join("\n\n"), chunk));
-        let expected: Vec<_> = sent.into_iter().map(String::into_bytes).collect();
+        let expected: Vec<_> = sent.iter().map(|line| line.replace('\r', "\t").into_bytes()).collect();
         prop_assert_eq!(received, expected);
     }
 }

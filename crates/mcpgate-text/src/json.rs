@@ -4,6 +4,10 @@ mod arguments;
 mod check;
 mod message;
 mod object;
+mod scan;
+#[cfg(test)]
+mod tests;
+mod token;
 mod value;
 
 pub use arguments::{Arguments, ArgumentsError};

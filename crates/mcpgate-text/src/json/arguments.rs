@@ -3,6 +3,7 @@
 use super::{
     check::{Assurance, Keys, StructureError, check},
     object::Object,
+    scan,
     value::one_line,
 };
 
@@ -37,15 +38,9 @@ pub enum ArgumentsError {
 impl Arguments {
     /// Checks `json`. Blanks around it are dropped and line breaks become spaces; all else stays as written.
     pub fn parse(json: &str) -> Result<Self, ArgumentsError> {
-        if let Err(error) = Object::parse(json) {
-            let detail = error.to_string();
-            return Err(ArgumentsError::NotAnObject { detail });
+        if !scan::is_unambiguous_object(json) {
+            find_fault(json)?;
         }
-        check(json, Keys::Unique).map_err(|error| match error {
-            StructureError::TooDeep => ArgumentsError::TooDeep,
-            StructureError::DuplicateKey => ArgumentsError::DuplicateKey,
-            StructureError::BrokenKey => ArgumentsError::BrokenKey,
-        })?;
         Ok(Self(one_line(json.trim()).into_owned()))
     }
 
@@ -58,6 +53,19 @@ impl Arguments {
     pub fn into_string(self) -> String {
         self.0
     }
+}
+
+/// Reads `json` the slow way, which says what is wrong.
+pub(super) fn find_fault(json: &str) -> Result<(), ArgumentsError> {
+    if let Err(error) = serde_json::from_str::<Object<'_>>(json) {
+        let detail = error.to_string();
+        return Err(ArgumentsError::NotAnObject { detail });
+    }
+    check(json, Keys::Unique).map_err(|error| match error {
+        StructureError::TooDeep => ArgumentsError::TooDeep,
+        StructureError::DuplicateKey => ArgumentsError::DuplicateKey,
+        StructureError::BrokenKey => ArgumentsError::BrokenKey,
+    })
 }
 
 impl Default for Arguments {

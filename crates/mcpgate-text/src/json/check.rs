@@ -1,11 +1,14 @@
 //! Refusing JSON that the grammar allows, but that two readers could take in different ways.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, collections::HashSet};
 
 use super::value::text;
 
 /// The deepest nesting that is accepted.
 pub const MAX_DEPTH: usize = 128;
+
+/// Up to this many keys, sorting finds a duplicate sooner than hashing does.
+const MAX_SORTED_KEYS: usize = 64;
 
 /// Whether two members of one object may share a key.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -126,7 +129,11 @@ fn decode_key(quoted: &str) -> Option<Cow<'_, str>> {
     }
 }
 
-fn has_duplicate(keys: &mut [Cow<'_, str>]) -> bool {
+pub(super) fn has_duplicate(keys: &mut [Cow<'_, str>]) -> bool {
+    if keys.len() > MAX_SORTED_KEYS {
+        let mut seen = HashSet::with_capacity(keys.len());
+        return !keys.iter().all(|key| seen.insert(key));
+    }
     // Any order brings equal keys together, and lengths are the cheapest thing to compare.
     keys.sort_unstable_by(|a, b| a.len().cmp(&b.len()).then_with(|| a.cmp(b)));
     keys.windows(2).any(|pair| pair[0] == pair[1])

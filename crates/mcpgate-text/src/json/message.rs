@@ -5,6 +5,7 @@ use serde::Deserializer;
 use super::{
     check::{Keys, StructureError, assure},
     object::{Object, Splitter},
+    scan,
 };
 
 /// A message, split into members. It keeps its text, so that a check applies to exactly these members.
@@ -15,12 +16,24 @@ pub struct Message<'a> {
 }
 
 impl<'a> Message<'a> {
+    /// Does the work of [`parse`](Self::parse) and [`check`](Self::check) in one pass.
+    ///
+    /// It gives `None` if either would fail, or if `params` cannot be split. Those two then say why.
+    pub fn scan(text: &'a str, rule: Keys) -> Option<Self> {
+        let (members, params) = scan::message(text, rule)?;
+        Some(Self {
+            text,
+            members,
+            params,
+        })
+    }
+
     /// Splits `text`, and checks the syntax of all of it.
     pub fn parse(text: &'a str) -> serde_json::Result<Self> {
         Self::parse_with_params(text).or_else(|_| {
             Ok(Self {
                 text,
-                members: Object::parse(text)?,
+                members: serde_json::from_str(text)?,
                 params: Object::default(),
             })
         })

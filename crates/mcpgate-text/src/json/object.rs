@@ -7,13 +7,14 @@ use serde_json::value::RawValue;
 
 use super::{
     check::Assurance,
+    scan,
     value::{Text, push_quoted, text},
 };
 
 #[derive(Clone, Debug)]
-struct Member<'a> {
-    key: Cow<'a, str>,
-    value: &'a str,
+pub(super) struct Member<'a> {
+    pub(super) key: Cow<'a, str>,
+    pub(super) value: &'a str,
 }
 
 /// An object's members in order, each value as the text that it was written as.
@@ -47,11 +48,7 @@ impl<'de> Visitor<'de> for Splitter {
                 members.push(Member { key, value });
             }
         }
-        let outer = Object {
-            members,
-            assurance: Assurance::SyntaxOnly,
-        };
-        Ok((outer, nested))
+        Ok((Object::of_members(members, Assurance::SyntaxOnly), nested))
     }
 }
 
@@ -63,9 +60,13 @@ impl<'de> Deserialize<'de> for Object<'de> {
 }
 
 impl<'a> Object<'a> {
+    pub(super) fn of_members(members: Vec<Member<'a>>, assurance: Assurance) -> Self {
+        Self { members, assurance }
+    }
+
     /// Splits `json`, and checks the syntax of all of it.
     pub fn parse(json: &'a str) -> serde_json::Result<Self> {
-        serde_json::from_str(json)
+        scan::object(json).map_or_else(|| serde_json::from_str(json), Ok)
     }
 
     /// The members of `json`, or none if it is missing or not an object.

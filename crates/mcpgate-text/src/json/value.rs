@@ -2,12 +2,21 @@
 
 use std::borrow::Cow;
 
+use super::token::next_special;
+
 /// A JSON string, which is borrowed from its input unless it has an escape.
 #[derive(serde::Deserialize)]
 pub(super) struct Text<'a>(#[serde(borrow)] pub(super) Cow<'a, str>);
 
 /// The string that `json` holds.
 pub fn text(json: &str) -> Option<Cow<'_, str>> {
+    if let Some(inside) = json
+        .strip_prefix('"')
+        .and_then(|rest| rest.strip_suffix('"'))
+        && next_special(json.as_bytes(), 1) == Some(json.len() - 1)
+    {
+        return Some(Cow::Borrowed(inside));
+    }
     let Text(text) = serde_json::from_str(json).ok()?;
     Some(text)
 }
@@ -15,8 +24,7 @@ pub fn text(json: &str) -> Option<Cow<'_, str>> {
 /// Appends `text` as a JSON string.
 #[inline]
 pub fn push_quoted(out: &mut String, text: &str) {
-    let needs_escape = |byte: u8| byte < b' ' || byte == b'"' || byte == b'\\';
-    if text.bytes().any(needs_escape) {
+    if next_special(text.as_bytes(), 0).is_some() {
         out.push_str(&serde_json::Value::from(text).to_string());
     } else {
         out.push('"');
