@@ -1,6 +1,6 @@
 //! The list of commands.
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand, error::ErrorKind};
 
 use crate::{
     command::{
@@ -9,15 +9,16 @@ use crate::{
         suggest, tools, update, watch,
     },
     error::CommandResult,
+    help,
     options::SharedOptions,
 };
 
-/// A gate for the MCP servers that a repository brings, and one broker for every tool call.
+/// A gate for the MCP servers, hooks and settings that a repository brings, and one broker for every tool call.
 #[derive(Parser)]
 #[command(
     name = "mcpgate",
     version,
-    after_help = "New here? Try `mcpgate demo`."
+    after_help = "`mcpgate COMMAND --help` shows the options that a command uses. New here? Try `mcpgate demo`."
 )]
 pub(crate) struct Cli {
     #[command(subcommand)]
@@ -30,9 +31,9 @@ pub(crate) struct Cli {
 enum Command {
     /// See the gate and the broker at work, in a temporary home
     Demo,
-    /// Start a client with the gateway as its only MCP server
+    /// Start a client with only what you have approved, and every server behind the broker
     Run(run::Run),
-    /// Protect a client however it is started: by a launcher, or in its own files
+    /// Protect a client from now on: with a launcher, in its own files, or for every user
     Setup(setup::Setup),
     /// Show every server that applies here, with its state
     List,
@@ -42,29 +43,29 @@ enum Command {
     Logs(logs::Logs),
     /// Restart a server in this project's running gateways
     Restart(restart::Restart),
-    /// Review a repository's server and let it run; with no name, all that wait
+    /// Review a repository's servers, hooks and settings, and let them run
     Approve(approve::Approve),
     /// Change what a confined server may reach
     Grant(grant::Grant),
     /// Move a locked server to the newest versions that its entry allows
     Update(update::UpdatePackage),
-    /// Refuse a repository's server, through any later edit
+    /// Refuse a repository's server or workspace, even after later edits
     Reject(decide::Reject),
-    /// Forget this project's decision on a server, or on all
+    /// Forget this project's decision on a server or the workspace, or all its decisions
     Reset(decide::Reset),
-    /// Show every server that a clone carries, for any client
+    /// Show the servers, hooks and settings that a clone brings, or that a branch changes
     Scan(scan::Scan),
-    /// Say what is wrong and how to mend it; starts nothing
+    /// Say what is wrong and how to mend it, without starting a server
     Doctor,
-    /// Add a server to a layer
+    /// Add a server to your config or the project's
     Add(add::Add),
-    /// Remove a server from a layer
+    /// Remove a server from your config or the project's
     Remove(edit::Edit),
     /// Switch a server on
     Enable(edit::Edit),
     /// Switch a server off, and keep its entry
     Disable(edit::Edit),
-    /// Remove old permission keys from the four layers
+    /// Remove old permission keys from your config and the project's
     Migrate(migrate::Migrate),
     /// Be the gateway: an MCP server on stdin and stdout
     Serve(serve::Serve),
@@ -103,6 +104,20 @@ enum Command {
 }
 
 impl Cli {
+    /// Parses this process's arguments, or prints the help or the mistake and exits.
+    pub(crate) fn from_arguments() -> Self {
+        Self::try_parse().unwrap_or_else(|stop| {
+            if matches!(
+                stop.kind(),
+                ErrorKind::DisplayHelp | ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand
+            ) {
+                // This stops at the same argument, and prints the arranged help.
+                help::arrange(Self::command()).get_matches();
+            }
+            stop.exit()
+        })
+    }
+
     pub(crate) fn run(self) -> CommandResult {
         let shared = &self.shared;
         match self.command {
@@ -139,7 +154,7 @@ impl Cli {
             Command::Login(command) => command.run(shared),
             Command::Logout(command) => command.run(shared),
             Command::Completions(command) => command.run(Self::command()),
-            Command::Man(command) => command.run(Self::command()),
+            Command::Man(command) => command.run(help::arrange(Self::command())),
             Command::Sample(command) => command.run(),
         }
     }

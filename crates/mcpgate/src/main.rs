@@ -9,6 +9,7 @@ mod failure;
 mod file_edit;
 mod gateway;
 mod handover;
+mod help;
 mod launchers;
 mod layer;
 mod lookup;
@@ -28,8 +29,6 @@ mod unhonoured;
 mod workspace;
 
 use std::{ffi::OsString, process::ExitCode};
-
-use clap::Parser;
 
 use crate::{cli::Cli, command::hook::Hook, options::SharedOptions};
 
@@ -74,7 +73,7 @@ fn main() -> ExitCode {
         };
         return error::report(hook.run(&SharedOptions::default()));
     }
-    error::report(Cli::parse().run())
+    error::report(Cli::from_arguments().run())
 }
 
 fn run_as_keeper(program: &OsString, args: &[OsString]) -> ExitCode {

@@ -11,6 +11,7 @@ mod demo;
 mod gate;
 mod gateway;
 mod grants;
+mod help;
 mod released;
 mod structure;
 mod support;

@@ -154,12 +154,7 @@ fn every_command_is_kept_from_an_agents_shell_unless_it_is_listed_as_harmless() 
     let world = World::new();
     let in_shell = |line: String| hook_in(&world, "codex", ".", "Bash", json!({"command": line}));
     let help = world.ok("--help").stdout;
-    let commands: Vec<_> = help
-        .lines()
-        .skip_while(|line| *line != "Commands:")
-        .skip(1)
-        .map_while(|line| line.split_whitespace().next())
-        .collect();
+    let commands = crate::help::listed_commands(&help);
     assert!(commands.contains(&"approve") && commands.contains(&"help"));
     for command in commands {
         let ran = in_shell(format!("mcpgate {command} x --yes"));
