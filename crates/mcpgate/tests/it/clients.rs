@@ -4,6 +4,7 @@ mod gemini;
 mod hook;
 mod hook_policy;
 mod launch;
+mod readme;
 mod run;
 mod run_checkouts;
 mod run_consent;
