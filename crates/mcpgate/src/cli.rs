@@ -27,7 +27,10 @@ pub(crate) struct Cli {
     shared: SharedOptions,
 }
 
+// With `defer`, only the chosen command has its arguments built. A doc comment on an `Args` struct
+// would then replace the command's description, so those structs have plain comments.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// See the gate and the broker at work, in a temporary home
     Demo,

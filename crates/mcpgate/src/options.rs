@@ -71,7 +71,7 @@ impl SharedOptions {
     }
 }
 
-/// Whose policy applies.
+// Whose policy applies.
 #[derive(Args, Clone, Default)]
 pub(crate) struct PolicyOptions {
     /// Override the policy's mode: default, client, auto_approve or full_access

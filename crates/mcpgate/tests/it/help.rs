@@ -124,3 +124,18 @@ fn a_hidden_flag_is_accepted_and_changes_no_output() {
         );
     }
 }
+
+#[test]
+fn no_comment_on_a_struct_of_flags_replaces_a_commands_description() {
+    let definition = include_str!("../../src/cli.rs");
+    let help = World::new().ok("--help").stdout;
+    for command in listed_commands(&help) {
+        let start = format!("  {command} ");
+        let description = help.lines().find_map(|line| line.strip_prefix(&start));
+        let comment = format!("/// {}\n", description.unwrap().trim());
+        assert!(
+            command == "help" || definition.contains(&comment),
+            "{command}: {comment}"
+        );
+    }
+}

@@ -27,7 +27,7 @@ use crate::{
     output::Output,
 };
 
-/// What the user asks for.
+// What the user asks for.
 #[derive(Args)]
 pub(super) struct LaunchOptions {
     #[arg(help = client_names("or"))]
