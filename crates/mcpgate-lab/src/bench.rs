@@ -1,7 +1,9 @@
 //! Costs as ratios within one run: all processes on one core, contestants interleaved, medians compared.
 
+mod claude_state;
 mod client;
 mod decisions;
+mod run;
 mod strict;
 mod table;
 
@@ -40,6 +42,7 @@ const TABLES: &[(&str, Table)] = &[
     ("tools", with_many_tools),
     ("commands", commands),
     ("decisions", decisions::run),
+    ("run", run::run),
     ("strict", strict::run),
 ];
 
