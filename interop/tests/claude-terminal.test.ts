@@ -126,3 +126,15 @@ test("a status line runs alone, and under run only while it is approved", async 
   world.write(SETTINGS, statusLine("from the edit"));
   await shows("run", "the user in repo");
 });
+
+test("a notice that Claude Code has shown is not printed again when it ends", async (t) => {
+  const scene = await Scene.start(t, "claude");
+  scene.world.write(".mcp.json", { mcpServers: { waiting: { command: "true" } } });
+  const terminal = scene.terminal("run");
+  await terminal.waitFor(/\[y\/N\]/i);
+  terminal.press("n\r");
+  await terminal.waitFor(/SessionStart.*wait for your review/);
+  await terminal.submit("/exit");
+  assert.equal(await terminal.exited, 0);
+  assert.equal(terminal.history().match(/^mcpgate: these servers wait/gm)?.length, 1, terminal.history());
+});

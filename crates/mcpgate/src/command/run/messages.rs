@@ -2,14 +2,23 @@
 
 use std::io::{self, IsTerminal, Write};
 
+use mcpgate_os::is_held_by_ui;
 use mcpgate_text::visible;
 
 use crate::output;
 
-/// Each notice is said once in a session, and on a terminal once more when the client has left.
+/// Whether the client's terminal UI is on the screen now.
+pub(super) fn has_ui() -> bool {
+    is_held_by_ui(io::stdin()) || is_held_by_ui(io::stderr())
+}
+
+/// Each notice is said once in a session. On a terminal it is said again when the client has left, unless the
+/// client's UI has shown it.
 pub(super) struct Messages {
     /// Whether the client has run the hook that shows messages. It may have none, or have hooks switched off.
     has_hook: bool,
+    /// Whether the client has had a UI. Without one it shows no hook's message.
+    has_had_ui: bool,
     is_terminal: bool,
     /// Every notice so far.
     known: Vec<String>,
@@ -23,6 +32,7 @@ impl Messages {
     pub(super) fn new() -> Self {
         Self {
             has_hook: false,
+            has_had_ui: false,
             is_terminal: io::stderr().is_terminal(),
             known: Vec::new(),
             printed: Vec::new(),
@@ -63,7 +73,13 @@ impl Messages {
         self.printed.push(notice.into());
     }
 
+    /// The hook of a session's start can run before the UI is up, so every check looks too.
+    pub(super) fn look_for_ui(&mut self) {
+        self.has_had_ui |= has_ui();
+    }
+
     pub(super) fn take_for_hook(&mut self) -> Vec<String> {
+        self.look_for_ui();
         self.has_hook = true;
         std::mem::take(&mut self.for_hook)
     }
@@ -73,10 +89,19 @@ impl Messages {
         self.for_hook.splice(..0, unshown.iter().cloned());
     }
 
-    /// Says what still holds, unless it is in a log already.
+    fn was_shown_in_ui(&self, notice: &String) -> bool {
+        self.has_had_ui && self.known.contains(notice) && !self.for_hook.contains(notice)
+    }
+
+    /// Says what still holds, unless the UI has shown it or it is in a log already.
     pub(super) fn say_at_exit(&self, notices: &[String]) {
         for notice in notices {
-            if self.is_terminal || !self.printed.contains(notice) {
+            let is_told = if self.is_terminal {
+                self.was_shown_in_ui(notice)
+            } else {
+                self.printed.contains(notice)
+            };
+            if !is_told {
                 output::warn(notice);
             }
         }

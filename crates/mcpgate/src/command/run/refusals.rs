@@ -2,9 +2,7 @@
 
 use std::io::{self, IsTerminal};
 
-use mcpgate_os::is_held_by_ui;
-
-use super::messages::Messages;
+use super::messages::{Messages, has_ui};
 use crate::output;
 
 /// A model chooses the names, so only this many different refusals are told. The rest are counted.
@@ -41,7 +39,7 @@ impl Refusals {
             self.untold += 1;
             return;
         }
-        let has_ui = is_held_by_ui(io::stdin()) || is_held_by_ui(io::stderr());
+        let has_ui = has_ui();
         let can_print = !has_ui || !io::stderr().is_terminal();
         let is_hidden = in_client == InClient::Hidden;
         if can_print {

@@ -47,6 +47,7 @@ impl Session {
 
     /// Reads the files again, and tells the user what is new.
     pub(super) fn check(&mut self) {
+        self.messages.look_for_ui();
         self.read_workspace();
         for notice in self.current_notices() {
             self.messages.queue(&notice);

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::stand_in::with_stand_ins;
 use crate::support::{
-    GLOBAL, Ran, World, eventually,
+    GLOBAL, Ran, World, bytes_read, eventually,
     saving::{remove_and_write, save_in_place, while_saving},
 };
 
@@ -51,7 +51,8 @@ fn a_clean_start_says_nothing_anywhere() {
 }
 
 #[test]
-fn a_restricted_start_names_what_it_leaves_out_before_inside_and_after_the_client() {
+fn a_restricted_start_names_what_it_leaves_out_before_the_client_to_its_hook_and_with_no_ui_after_it()
+ {
     let world = with_hook();
     let mut terminal = world.terminal("run claude");
     terminal.exp_string("Review them now? [y/N]").unwrap();
@@ -69,6 +70,45 @@ fn a_restricted_start_names_what_it_leaves_out_before_inside_and_after_the_clien
     assert_eq!(world.before_tool("Read").exits(0).stdout, "");
     terminal.send_line("exit").unwrap();
     assert!(terminal.exp_eof().unwrap().contains(LEFT_OUT));
+}
+
+#[test]
+fn a_notice_is_repeated_after_a_ui_only_if_no_hook_has_shown_it() {
+    for has_hook in [true, false] {
+        let world = with_hook();
+        world.ok("reject --workspace");
+        let (mut terminal, before) = world.on_terminal("run claude");
+        assert!(before.contains(LEFT_OUT));
+        terminal.send_line("stty -icanon; echo ui$((1))").unwrap();
+        terminal.exp_string("ui1").unwrap();
+        if has_hook {
+            event(&world, "SessionStart").says(LEFT_OUT);
+        }
+        terminal.send_line("exit").unwrap();
+        assert_eq!(terminal.exp_eof().unwrap().contains(LEFT_OUT), !has_hook);
+    }
+}
+
+#[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs /proc")]
+fn a_start_reads_claude_codes_state_once_and_the_next_sees_an_edit_of_the_same_size() {
+    const HISTORY_BYTES: usize = 2 << 20;
+    let world = with_stand_ins();
+    for name in ["one", "two"] {
+        let block = json!({
+            "history": "x".repeat(HISTORY_BYTES),
+            "mcpServers": {name: {"command": "true"}},
+        });
+        let state = json!({"projects": {world.repo.to_str().unwrap(): block}});
+        world.write("~/.claude.json", state);
+        eventually("the file is old enough", || {
+            !mcpgate_os::Stamp::of(&world.path("~/.claude.json")).is_unsettled()
+        });
+        let mut client = world.headless("run claude");
+        assert_eq!(world.registered_names(), ["gate", name]);
+        assert_eq!(bytes_read(client.run.child.id()) / HISTORY_BYTES, 1);
+        client.end_with("exit");
+    }
 }
 
 #[test]

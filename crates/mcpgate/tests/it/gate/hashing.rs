@@ -4,14 +4,9 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::support::{GLOBAL, World, eventually};
+use crate::support::{GLOBAL, World, bytes_read, eventually};
 
 const SCRIPT_BYTES: usize = 2 << 20;
-
-fn bytes_read(process: u32) -> usize {
-    let io = fs::read_to_string(format!("/proc/{process}/io")).unwrap();
-    io.split_whitespace().nth(1).unwrap().parse().unwrap()
-}
 
 #[test]
 #[cfg_attr(not(target_os = "linux"), ignore = "it needs /proc")]

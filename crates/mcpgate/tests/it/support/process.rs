@@ -151,3 +151,9 @@ impl Drop for Peer {
         _ = self.child.wait();
     }
 }
+
+/// How much `process` has read from files and pipes so far.
+pub(crate) fn bytes_read(process: u32) -> usize {
+    let io = std::fs::read_to_string(format!("/proc/{process}/io")).unwrap();
+    io.split_whitespace().nth(1).unwrap().parse().unwrap()
+}
