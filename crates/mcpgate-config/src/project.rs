@@ -22,9 +22,18 @@ impl Project {
 
     /// Whether the repository decides what is at `path`: it lies inside, or a link leads inside.
     pub fn controls(&self, path: &Path) -> bool {
-        let mut real_ancestors = path.ancestors().filter_map(|part| part.canonicalize().ok());
-        path.starts_with(&self.repository)
-            || real_ancestors.any(|real| real.starts_with(&self.repository))
+        if path.starts_with(&self.repository) {
+            return true;
+        }
+        for part in path.ancestors() {
+            match part.canonicalize() {
+                Ok(real) if real.starts_with(&self.repository) => return true,
+                // No link is left in it, so all above it lies outside too.
+                Ok(real) if real == part => return false,
+                Ok(_) | Err(_) => {}
+            }
+        }
+        false
     }
 
     /// The folders from `cwd` up to the git root, nearest first. A client looks for config in them.

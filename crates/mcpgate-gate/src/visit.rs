@@ -26,11 +26,11 @@ pub(crate) fn note(context: &Context, state: &GateState) -> io::Result<()> {
     };
     let project = state.project().unwrap_or(context.cwd());
     let visit = json!({"version": 1, "cwd": context.cwd().to_string_lossy()}).to_string();
-    mcpgate_os::write_atomically(
-        &file(context, project, client),
-        visit.as_bytes(),
-        Access::Private,
-    )
+    let file = file(context, project, client);
+    if Reader::default().text(&file).ok().flatten().as_ref() == Some(&visit) {
+        return Ok(());
+    }
+    mcpgate_os::write_atomically(&file, visit.as_bytes(), Access::Private)
 }
 
 /// The context that `client` had when it was last started in `project`, or with none in this folder.

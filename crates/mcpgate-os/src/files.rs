@@ -116,6 +116,19 @@ pub fn lock_private(file: &Path) -> io::Result<File> {
 
 /// Replaces `path` with `bytes`, synced, so that a crash leaves the old content or the new.
 pub fn write_atomically(path: &Path, bytes: &[u8], access: Access) -> io::Result<()> {
+    let draft = draft_for(path, bytes, access)?;
+    draft.as_file().sync_all()?;
+    draft.persist(path)?;
+    File::open(folder_of(path))?.sync_all()
+}
+
+/// Replaces `path` with `bytes` and does not wait for the disk, for a file that is of no use after a crash.
+pub fn write_unsynced(path: &Path, bytes: &[u8], access: Access) -> io::Result<()> {
+    draft_for(path, bytes, access)?.persist(path)?;
+    Ok(())
+}
+
+fn draft_for(path: &Path, bytes: &[u8], access: Access) -> io::Result<tempfile::NamedTempFile> {
     let folder = folder_of(path);
     let permissions = match access {
         Access::Private => {
@@ -136,7 +149,5 @@ pub fn write_atomically(path: &Path, bytes: &[u8], access: Access) -> io::Result
         .tempfile_in(folder)?;
     draft.as_file_mut().write_all(bytes)?;
     draft.as_file().set_permissions(permissions)?;
-    draft.as_file().sync_all()?;
-    draft.persist(path)?;
-    File::open(folder)?.sync_all()
+    Ok(draft)
 }

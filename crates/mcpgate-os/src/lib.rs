@@ -13,6 +13,7 @@ mod foreground;
 mod keeper;
 #[cfg(feature = "tokio")]
 mod kept_process;
+mod listing;
 #[cfg(feature = "tokio")]
 mod local_socket;
 mod ownership;
@@ -42,6 +43,7 @@ pub use exchange::{exchange_files, rename_unless_taken, sync_folder_of, write_ne
 pub use files::{
     Access, is_executable, is_private_folder, is_same_file, is_socket, lock, lock_private,
     open_append, open_regular, private_folder, restrict_folder, symlink, write_atomically,
+    write_unsynced,
 };
 pub use foreground::{
     Ending, FOREGROUND_ARGUMENT, ForegroundChild, PASSED_ON, become_foreground_child,
@@ -50,6 +52,7 @@ pub use foreground::{
 pub use keeper::{KEEPER_ARGUMENT, SERVER_ARGUMENT, become_kept_server, is_kept, keep, own_binary};
 #[cfg(feature = "tokio")]
 pub use kept_process::{Keeper, KeptProcess};
+pub use listing::OpenFolder;
 #[cfg(feature = "tokio")]
 pub use local_socket::{LocalListener, LocalReader, LocalStream, LocalWriter};
 pub use ownership::Ownership;

@@ -1,14 +1,29 @@
 //! Which process descends from which, read from `/proc`. Where there is none, nothing is found.
 
-use std::fs;
+use std::{
+    fs::{self, File},
+    io::Read,
+};
 
 use nix::unistd::{Pid, getpid, getppid};
 
 /// proc(5): the fields of `stat` that follow the name, counted from 0.
 const PARENT: usize = 1;
 
+/// Room for `stat`, and for a program's path with a short argument.
+const START_BYTES: usize = 4096 + 256;
+
+/// The start of one of the files on `process`. These have no size, so a plain read takes them in many small steps.
+fn read_start(process: Pid, name: &str) -> Option<Vec<u8>> {
+    let mut file = File::open(format!("/proc/{process}/{name}")).ok()?;
+    let mut start = vec![0; START_BYTES];
+    let length = file.read(&mut start).ok()?;
+    start.truncate(length);
+    Some(start)
+}
+
 fn stat_field(process: Pid, index: usize) -> Option<String> {
-    let stat = fs::read(format!("/proc/{process}/stat")).ok()?;
+    let stat = read_start(process, "stat")?;
     let stat = String::from_utf8_lossy(&stat);
     // The name in brackets may hold anything.
     let (_, after_name) = stat.rsplit_once(") ")?;
@@ -35,7 +50,7 @@ pub(crate) fn ancestors() -> impl Iterator<Item = Pid> {
 
 /// The argument that follows the program's name.
 pub(crate) fn first_argument(process: Pid) -> Option<Vec<u8>> {
-    let command_line = fs::read(format!("/proc/{process}/cmdline")).ok()?;
+    let command_line = read_start(process, "cmdline")?;
     command_line.split(|byte| *byte == 0).nth(1).map(Vec::from)
 }
 

@@ -3,12 +3,12 @@
 use std::{
     cell::LazyCell,
     ffi::OsStr,
-    fs,
     path::{Path, PathBuf},
 };
 
 use mcpgate_clients::{Place, profile};
 use mcpgate_config::{Client, Context, Project};
+use mcpgate_os::OpenFolder;
 
 use super::tracked::TrackedPaths;
 
@@ -39,26 +39,45 @@ pub(super) fn marked_folders(top: &Path, repository: &Path) -> Vec<PathBuf> {
             .is_some_and(|tracked| !tracked.covers(folder))
     };
     let mut marked = Vec::new();
-    let mut unvisited = vec![top.to_owned()];
-    while let Some(folder) = unvisited.pop() {
-        // A client cannot list such a folder either, and git cannot make one.
-        let Ok(entries) = fs::read_dir(&folder) else {
+    // Notes whether the folder is marked, and gives the names of the folders in it that count.
+    let mut visit = |folder: &mut OpenFolder, path: &Path| {
+        let mut has_marker = false;
+        let mut children = Vec::new();
+        folder.list(|name, is_folder| {
+            has_marker |= name.as_encoded_bytes().starts_with(b".") && is_marker(name);
+            if !is_folder || name == ".git" {
+                return;
+            }
+            let is_generated = GENERATED.iter().any(|generated| name == *generated);
+            if !is_generated || !is_users_own(&path.join(name)) {
+                children.push(name.to_owned());
+            }
+        });
+        if has_marker {
+            marked.push(path.to_owned());
+        }
+        children
+    };
+
+    // A client cannot list a folder that fails to open either, and git cannot make one.
+    let Ok(mut folder) = OpenFolder::open(top) else {
+        return Vec::new();
+    };
+    // A parent is opened again when its turn comes, so that no depth of folders uses up the descriptors.
+    let mut parents = vec![(top.to_owned(), visit(&mut folder, top))];
+    while let Some((parent_path, names)) = parents.pop() {
+        let Ok(parent) = OpenFolder::open(&parent_path) else {
             continue;
         };
-        let mut has_marker = false;
-        for entry in entries.flatten() {
-            let name = entry.file_name();
-            has_marker |= name.as_encoded_bytes().starts_with(b".") && is_marker(&name);
-            if name == ".git" || !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+        for name in names {
+            let Ok(mut folder) = parent.open_child(&name) else {
                 continue;
+            };
+            let path = parent_path.join(name);
+            let children = visit(&mut folder, &path);
+            if !children.is_empty() {
+                parents.push((path, children));
             }
-            let path = entry.path();
-            if !GENERATED.iter().any(|generated| name == *generated) || !is_users_own(&path) {
-                unvisited.push(path);
-            }
-        }
-        if has_marker {
-            marked.push(folder);
         }
     }
     marked.sort();
@@ -85,4 +104,40 @@ pub(super) fn around(project: &Project, context: &Context) -> Vec<(PathBuf, Plac
         }
     }
     folders
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{collections::BTreeSet, fs};
+
+    use proptest::{prelude::*, sample::select, test_runner::RngSeed};
+
+    use super::*;
+
+    const NAMES: [&str; 6] = ["a", "b", ".claude", ".CODEX", ".git", "node_modules"];
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 40, ..Default::default() })]
+        #[test]
+        fn every_marked_folder_is_found_once_but_none_in_git_or_generated_folders_or_through_a_link(
+            paths in prop::collection::vec(prop::collection::vec(select(&NAMES[..]), 1..6), 0..12),
+        ) {
+            let root = tempfile::tempdir().unwrap();
+            let top = root.path();
+            fs::create_dir(top.join(".git")).unwrap();
+            mcpgate_os::symlink(top, top.join("link")).unwrap();
+            let mut expected = BTreeSet::new();
+            for names in paths {
+                fs::create_dir_all(top.join(names.join("/"))).unwrap();
+                let mut folder = top.to_owned();
+                for name in names.into_iter().take_while(|name| ![".git", "node_modules"].contains(name)) {
+                    if name.starts_with('.') {
+                        expected.insert(folder.clone());
+                    }
+                    folder.push(name);
+                }
+            }
+            prop_assert_eq!(marked_folders(top, top), Vec::from_iter(expected));
+        }
+    }
 }

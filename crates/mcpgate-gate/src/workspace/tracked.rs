@@ -1,7 +1,9 @@
 //! Which paths git tracks, read from the index itself. Running git would obey the clone's config.
 
 use std::{
+    ffi::CStr,
     fs,
+    ops::Range,
     path::{Path, PathBuf},
 };
 
@@ -14,7 +16,35 @@ const SHA256_BYTES: usize = 32;
 /// The paths in a repository's index, in lower case, since some file systems ignore case.
 pub(crate) struct TrackedPaths {
     repository: PathBuf,
-    paths: Vec<Vec<u8>>,
+    paths: PathList,
+}
+
+/// Many paths in one allocation.
+#[derive(Default)]
+struct PathList {
+    bytes: Vec<u8>,
+    places: Vec<Range<usize>>,
+}
+
+impl PathList {
+    fn push(&mut self, path: &[u8]) {
+        let start = self.bytes.len();
+        self.bytes.extend_from_slice(path);
+        self.places.push(start..self.bytes.len());
+    }
+
+    /// The index is in order but for case, which this kind of sort makes use of.
+    fn sort_in_lower_case(&mut self) {
+        self.bytes.make_ascii_lowercase();
+        self.places.sort_by_key(|place| &self.bytes[place.clone()]);
+    }
+
+    /// The first of the sorted paths that is not less than `key`.
+    fn first_from(&self, key: &[u8]) -> Option<&[u8]> {
+        let path_at = |place: &Range<usize>| &self.bytes[place.clone()];
+        let first = self.places.partition_point(|place| path_at(place) < key);
+        self.places.get(first).map(path_at)
+    }
 }
 
 /// The folder that holds the index. In a linked worktree `.git` is a file that names it.
@@ -51,12 +81,12 @@ fn take_offset(bytes: &mut &[u8]) -> Option<usize> {
 }
 
 /// The paths of an index in gitformat-index(5), unless it is damaged or keeps some in another file.
-fn parse(mut bytes: &[u8], hash_bytes: usize) -> Option<Vec<Vec<u8>>> {
+fn parse(mut bytes: &[u8], hash_bytes: usize) -> Option<PathList> {
     if take(&mut bytes, 4)? != b"DIRC" {
         return None;
     }
     let version = take_u32(&mut bytes).filter(|version| (2..=4).contains(version))?;
-    let mut paths = Vec::new();
+    let mut paths = PathList::default();
     let mut path = Vec::new();
     for _ in 0..take_u32(&mut bytes)? {
         let length_before = bytes.len();
@@ -72,8 +102,8 @@ fn parse(mut bytes: &[u8], hash_bytes: usize) -> Option<Vec<Vec<u8>>> {
             path.len()
         };
         path.truncate(path.len().checked_sub(dropped)?);
-        let length = bytes.iter().position(|byte| *byte == 0)?;
-        path.extend(take(&mut bytes, length)?);
+        let length = CStr::from_bytes_until_nul(bytes).ok()?.count_bytes();
+        path.extend_from_slice(take(&mut bytes, length)?);
         let padding = if version == 4 {
             1
         } else {
@@ -83,7 +113,7 @@ fn parse(mut bytes: &[u8], hash_bytes: usize) -> Option<Vec<Vec<u8>>> {
         if usize::from(flags & 0xfff) != path.len().min(0xfff) {
             return None;
         }
-        paths.push(path.to_ascii_lowercase());
+        paths.push(&path);
     }
     while bytes.len() > hash_bytes {
         let is_split_index = take(&mut bytes, 4)? == b"link";
@@ -107,9 +137,9 @@ impl TrackedPaths {
             parse(&bytes, SHA1_BYTES).or_else(|| parse(&bytes, SHA256_BYTES))?
         } else {
             // Nothing was ever added.
-            Vec::new()
+            PathList::default()
         };
-        paths.sort_unstable();
+        paths.sort_in_lower_case();
         Some(Self {
             repository: repository.into(),
             paths,
@@ -127,13 +157,12 @@ impl TrackedPaths {
             return true;
         };
         prefix.push(b'/');
-        let first_below = self.paths.partition_point(|tracked| *tracked < prefix);
         let has_below = self
             .paths
-            .get(first_below)
+            .first_from(&prefix)
             .is_some_and(|tracked| tracked.starts_with(&prefix));
         let mut itself_and_above = path.ancestors().filter_map(|part| self.key(part));
-        has_below || itself_and_above.any(|key| self.paths.binary_search(&key).is_ok())
+        has_below || itself_and_above.any(|key| self.paths.first_from(&key) == Some(&key[..]))
     }
 }
 
@@ -200,7 +229,7 @@ mod tests {
         ) {
             let index = [b"DIRC", &[0, 0, 0, version, 0, 0, 0, count][..], &body].concat();
             let paths = parse(&index, SHA1_BYTES).unwrap_or_default();
-            prop_assert!(paths.len() * (STAT_BYTES + SHA1_BYTES) <= body.len());
+            prop_assert!(paths.places.len() * (STAT_BYTES + SHA1_BYTES) <= body.len());
         }
     }
 }

@@ -99,7 +99,7 @@ fn read_or_make_secret(file: &Path) -> io::Result<String> {
         Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
         Ok(_) | Err(_) => {
             let secret = mcpgate_os::random_id()?;
-            write_private(file, &secret)?;
+            mcpgate_os::write_atomically(file, secret.as_bytes(), Access::Private)?;
             Ok(secret)
         }
     }
@@ -108,11 +108,12 @@ fn read_or_make_secret(file: &Path) -> io::Result<String> {
 pub(super) fn write(file: &LaunchFile) -> Result<Option<OpenMirror>, WriteError> {
     match file {
         LaunchFile::Text { path, text } => {
-            write_private(path, text).map_err(|error| WriteError::File(path.clone(), error))?;
+            mcpgate_os::write_unsynced(path, text.as_bytes(), Access::Private)
+                .map_err(|error| WriteError::File(path.clone(), error))?;
             Ok(None)
         }
         LaunchFile::Executable { path, text } => {
-            mcpgate_os::write_atomically(path, text.as_bytes(), Access::Kept(0o700))
+            mcpgate_os::write_unsynced(path, text.as_bytes(), Access::Kept(0o700))
                 .map_err(|error| WriteError::File(path.clone(), error))?;
             Ok(None)
         }
@@ -120,8 +121,4 @@ pub(super) fn write(file: &LaunchFile) -> Result<Option<OpenMirror>, WriteError>
             .map(Some)
             .map_err(|error| WriteError::Folder(plan.stand_in.clone(), error)),
     }
-}
-
-fn write_private(path: &Path, text: &str) -> io::Result<()> {
-    mcpgate_os::write_atomically(path, text.as_bytes(), Access::Private)
 }

@@ -116,7 +116,7 @@ impl Mirror {
             .stand_in_client_folder
             .join(mirror.plan.settings_file);
         let text = format!("{:#}\n", mirror.plan.settings);
-        mcpgate_os::write_atomically(&file, text.as_bytes(), Access::Private)?;
+        mcpgate_os::write_unsynced(&file, text.as_bytes(), Access::Private)?;
         mirror.carry_removals()?;
         Ok(mirror)
     }
