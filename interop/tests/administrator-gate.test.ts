@@ -103,6 +103,22 @@ test("a ban, or a folder that others can write, stops the user's own running ser
   assert.deepEqual(row.banned, { file: ADMINISTRATOR_POLICY, kind: "command", rule: "node" });
 });
 
+test("a ban stops an idle gateway's server after a large ~/.claude.json was rewritten", async (t) => {
+  const world = fresh(t);
+  const own = { command: "node", args: [join(INTEROP, "support/marker.ts"), world.path("marks")] };
+  const state = { mcpServers: { own }, history: "x".repeat(15 << 20), numStartups: 0 };
+  world.write("~/.claude.json", state);
+  writeSystem(ADMINISTRATOR_POLICY, "");
+  const client = await connect(world, newClient(), gateway(world, "--client", "claude", "--only", "own"));
+  const name = (await client.listTools()).tools[0]?.name ?? assert.fail("it has no tool");
+  await client.callTool({ name, arguments: {} });
+  const isRunning = () => world.processes().some((line) => /^node .*marker\.ts/.test(line));
+  assert.ok(isRunning());
+  world.write("~/.claude.json", { ...state, numStartups: 1 });
+  writeSystem(ADMINISTRATOR_POLICY, 'banned = ["node"]');
+  await eventually("the server stops", () => !isRunning());
+});
+
 test("a banned host gets no request, neither directly nor by a redirect", async (t) => {
   const world = fresh(t);
   const marker = await startHttpMarker(world, world.path("marks"));

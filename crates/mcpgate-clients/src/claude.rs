@@ -17,7 +17,7 @@ mod rules;
 mod session;
 mod setup;
 mod sources;
-mod state;
+pub(crate) mod state;
 mod system;
 #[cfg(test)]
 mod tests;

@@ -33,6 +33,7 @@ mod rules;
 mod session;
 mod settings;
 mod setup;
+mod state_file;
 mod system;
 mod workspace;
 
@@ -66,6 +67,7 @@ pub use rules::{ClientRule, ClientRules, RuleEffect, RuledServer, RuledTool, Rul
 pub use session::{HookMessages, SessionFacts};
 pub use settings::{members, to_toml};
 pub use setup::{EntryPermission, SetupEdit, SetupPlan, SetupRequest};
+pub use state_file::StateFile;
 pub use system::{
     SystemChange, SystemEdit, SystemError, SystemPlan, SystemRegistration, SystemRequest,
 };

@@ -1,7 +1,7 @@
 //! The one way to the file system, which records each path that it tried.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     io,
     path::{Path, PathBuf},
 };
@@ -29,8 +29,8 @@ pub struct Inputs {
     resolved: BTreeMap<PathBuf, Option<PathBuf>>,
     /// Who could change each path of which that was asked.
     owned: BTreeMap<PathBuf, Option<Ownership>>,
-    /// Whether a file was changed so lately that its stamp could miss another change.
-    unsettled: bool,
+    /// The files that were changed so lately that their stamps could miss another change.
+    unsettled: BTreeSet<PathBuf>,
     passing_fault: Option<ReadError>,
 }
 
@@ -51,12 +51,21 @@ impl Inputs {
 
     /// Whether reading again is sure to give the same result.
     pub fn unchanged(&self) -> bool {
-        !self.unsettled
+        self.unchanged_where(|_| true)
+    }
+
+    /// The same, whatever has been written to `file`.
+    pub fn unchanged_apart_from(&self, file: &Path) -> bool {
+        self.unchanged_where(|path| path.as_os_str() != file)
+    }
+
+    fn unchanged_where(&self, counts: impl Fn(&Path) -> bool) -> bool {
+        !self.unsettled.iter().any(|path| counts(path))
             && self.passing_fault.is_none()
             && self
                 .stamps
                 .iter()
-                .all(|(path, stamp)| Stamp::of(path) == *stamp)
+                .all(|(path, stamp)| Stamp::of(path) == *stamp || !counts(path))
             && self
                 .resolved
                 .iter()
@@ -159,7 +168,9 @@ impl Reader {
             Some(saves) => saves.stamp(path),
             None => Stamp::of(path),
         };
-        self.inputs.unsettled |= stamp.is_unsettled();
+        if stamp.is_unsettled() {
+            self.inputs.unsettled.insert(path.into());
+        }
         self.inputs.stamps.insert(path.into(), stamp);
         stamp
     }

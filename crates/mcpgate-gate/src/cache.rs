@@ -1,6 +1,6 @@
 //! The state, kept for as long as nothing that it was read from has changed.
 
-use std::sync::Arc;
+use std::{path::Path, sync::Arc};
 
 use mcpgate_config::{Context, Inputs, ReadError, Reader};
 use mcpgate_files::Saves;
@@ -78,6 +78,12 @@ impl StateCache {
     pub(crate) fn checked(&self) -> Option<Arc<GateState>> {
         let cached = self.cached.as_ref()?;
         cached.inputs.unchanged().then(|| cached.state.clone())
+    }
+
+    pub(crate) fn checked_apart_from(&self, file: &Path) -> Option<Arc<GateState>> {
+        let cached = self.cached.as_ref()?;
+        let is_unchanged = cached.inputs.unchanged_apart_from(file);
+        is_unchanged.then(|| cached.state.clone())
     }
 
     /// Like [`checked`](Self::checked), but asks the kernel once the state has lasted a while.

@@ -1,6 +1,11 @@
 //! The gate of one working directory: its state, and a person's decisions on it.
 
-use std::{collections::HashSet, io, path::PathBuf, sync::Arc};
+use std::{
+    collections::HashSet,
+    io,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use mcpgate_config::{Client, Context, Project, ReadError, Reader};
 
@@ -68,6 +73,13 @@ impl Gate {
     /// The same for [`watched_state`](Self::watched_state).
     pub fn cached_watched_state(&mut self) -> Option<Arc<GateState>> {
         self.cache.watched()
+    }
+
+    /// The last state, if nothing but `file` has changed since. It may lack an edit, so start and send nothing on it.
+    ///
+    /// It lets an idle host put off reading a large file that is rewritten often.
+    pub fn cached_state_apart_from(&self, file: &Path) -> Option<Arc<GateState>> {
+        self.cache.checked_apart_from(file)
     }
 
     /// Reads a host's own files, such as its policy, so that a change to them gives a new state too.

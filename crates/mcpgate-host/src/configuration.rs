@@ -5,6 +5,7 @@ use std::{
     ops::Deref,
     rc::Rc,
     sync::Arc,
+    time::{Duration, Instant},
 };
 
 use mcpgate_broker::{Policy, Ruling, Source, Target};
@@ -15,9 +16,13 @@ use tokio::sync::Notify;
 use crate::{
     client_permissions::ClientPermissions,
     error::RequestError,
+    idle::IdleCheck,
     options::{Options, Served},
     policy::{PolicyLoadError, load_policy},
 };
+
+/// How long the file watch alone is trusted. It misses a write through a mapping that is still open.
+const WATCH_TRUST: Duration = Duration::from_millis(250);
 
 /// The gate's state, the policy and the client's own rules, as they were read together.
 pub(crate) struct Configuration {
@@ -136,6 +141,13 @@ impl Configuration {
         Ok(self.state.ready(name)?)
     }
 
+    fn has_lost_its_servers(&self) -> bool {
+        match self.served.only() {
+            Some(server) => self.usable_server(server).is_err(),
+            None => self.policy().is_err(),
+        }
+    }
+
     /// The project's folder, as text.
     pub(crate) fn project_name(&self) -> Option<String> {
         let project = self.state.project()?;
@@ -163,6 +175,8 @@ pub(crate) struct ConfigurationSource {
     /// `None` while the other thread has it.
     gate: RefCell<Option<Gate>>,
     latest: RefCell<Rc<Configuration>>,
+    idle_check: RefCell<IdleCheck>,
+    last_refresh: Cell<Instant>,
     reloads_started: Cell<u64>,
     reloads_finished: Cell<u64>,
     reloaded: Notify,
@@ -172,12 +186,16 @@ pub(crate) struct ConfigurationSource {
 impl ConfigurationSource {
     /// Reads the first configuration on this thread, since nothing is being served yet.
     pub(crate) fn new(options: Options) -> Rc<Self> {
+        let session_folder = options.hook_link.as_ref().map(|link| link.folder.as_path());
+        let idle_check = IdleCheck::new(&options.context, session_folder);
         let mut gate = options.gate();
         let first = Configuration::read(&options, &mut gate);
         Rc::new(Self {
             options,
             gate: RefCell::new(Some(gate)),
             latest: RefCell::new(Rc::new(first)),
+            idle_check: RefCell::new(idle_check),
+            last_refresh: Cell::new(Instant::now()),
             reloads_started: Cell::new(0),
             reloads_finished: Cell::new(0),
             reloaded: Notify::new(),
@@ -236,6 +254,7 @@ impl ConfigurationSource {
 
     /// Looks at every file that was read, and reads them again if one has changed.
     pub(crate) async fn refresh(self: &Rc<Self>) -> Snapshot {
+        self.last_refresh.set(Instant::now());
         // A reload that is already under way may have passed a file before it was edited.
         let needed = self.reloads_started.get() + 1;
         while self.reloads_finished.get() < needed {
@@ -254,9 +273,34 @@ impl ConfigurationSource {
         Snapshot(self.latest())
     }
 
+    /// Like a refresh, but it may put off reading the client's state file, and so gives no snapshot.
+    pub(crate) async fn refresh_while_idle(self: &Rc<Self>) {
+        if !self.can_keep_while_idle() {
+            self.refresh().await;
+        }
+    }
+
+    fn can_keep_while_idle(&self) -> bool {
+        let gate = self.gate.borrow();
+        let Some(gate) = gate.as_ref() else {
+            return false;
+        };
+        let mut check = self.idle_check.borrow_mut();
+        // `run` misses an edit that is soon undone, and a client sends no request to a gateway that has no tools.
+        let kept = if self.latest().has_lost_its_servers() {
+            check.kept_state_within_pause(gate)
+        } else {
+            check.kept_state(gate)
+        };
+        kept.is_some()
+    }
+
     /// A snapshot at once if no file has changed. It asks the file watch where there is one, instead of
     /// checking each file. `None` calls for a refresh.
     pub(crate) fn unchanged(&self) -> Option<Snapshot> {
+        if self.last_refresh.get().elapsed() > WATCH_TRUST {
+            return None;
+        }
         self.gate.borrow_mut().as_mut()?.cached_watched_state()?;
         Some(Snapshot(self.latest()))
     }

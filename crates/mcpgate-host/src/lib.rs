@@ -29,6 +29,7 @@ mod error;
 pub mod exchange;
 mod gateway;
 pub mod hook_link;
+pub mod idle;
 mod inspect;
 mod log;
 mod options;

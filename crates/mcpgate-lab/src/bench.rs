@@ -3,6 +3,7 @@
 mod claude_state;
 mod client;
 mod decisions;
+mod idle;
 mod run;
 mod strict;
 mod table;
@@ -43,6 +44,7 @@ const TABLES: &[(&str, Table)] = &[
     ("commands", commands),
     ("decisions", decisions::run),
     ("run", run::run),
+    ("idle", idle::run),
     ("strict", strict::run),
 ];
 

@@ -52,6 +52,13 @@ impl Peer {
     /// The same for any server, which must list a tool whose name ends in `tool`.
     pub(crate) fn connect_for(command: &mut Command, tool: &str) -> Result<Self> {
         let mut peer = Self::start(command)?;
+        memchr::memmem::find(peer.shake_hands()?, format!("{tool}\"").as_bytes())
+            .ok_or_else(|| format!("{tool} is not listed"))?;
+        Ok(peer)
+    }
+
+    /// Opens the session, and gives the answer that lists the tools.
+    pub(crate) fn shake_hands(&mut self) -> Result<&[u8]> {
         let params = json!({
             "protocolVersion": "2025-11-25",
             "capabilities": {},
@@ -59,12 +66,10 @@ impl Peer {
         });
         let initialize =
             json!({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": params});
-        peer.send(&format!("{initialize}\n"))?;
-        peer.line()?;
-        peer.send(INITIALIZED_AND_LIST)?;
-        memchr::memmem::find(peer.line()?, format!("{tool}\"").as_bytes())
-            .ok_or_else(|| format!("{tool} is not listed"))?;
-        Ok(peer)
+        self.send(&format!("{initialize}\n"))?;
+        self.line()?;
+        self.send(INITIALIZED_AND_LIST)?;
+        self.line()
     }
 
     pub(crate) fn send(&mut self, text: &str) -> Result {

@@ -1,6 +1,6 @@
 //! Finds programs, and reads what `/proc` says of a process.
 
-use std::{env, fs, path::PathBuf};
+use std::{env, fs, path::PathBuf, time::Duration};
 
 use crate::error::Result;
 
@@ -27,4 +27,19 @@ pub(crate) fn children(process: u32) -> Result<Vec<u32>> {
     let ids =
         fs::read_dir("/proc")?.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
     Ok(ids.filter(is_child).collect())
+}
+
+/// The processor time of all threads that a process has had, in user and kernel mode.
+pub(crate) fn processor_time(process: u32) -> Result<Duration> {
+    /// `/proc` counts in hundredths of a second.
+    const TICK: Duration = Duration::from_millis(10);
+    /// `utime` and `stime` follow this many fields after the name. See proc_pid_stat(5).
+    const FIELDS_BEFORE: usize = 11;
+    let stat = fs::read_to_string(format!("/proc/{process}/stat"))?;
+    let (_, fields) = stat.rsplit_once(')').ok_or("no process name")?;
+    let mut time = Duration::ZERO;
+    for ticks in fields.split_whitespace().skip(FIELDS_BEFORE).take(2) {
+        time += TICK * ticks.parse()?;
+    }
+    Ok(time)
 }

@@ -1,8 +1,8 @@
 //! `~/.claude.json`, which can be large, and which Claude Code rewrites all the time.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use mcpgate_files::{Member, ReadError, Reader};
+use mcpgate_files::{Member, ReadError, Reader, is_about_servers};
 use serde_json::Value;
 
 use super::files;
@@ -11,7 +11,7 @@ use crate::locations::Locations;
 /// The key under which it has a block for each project.
 pub(super) const PROJECTS: &str = "projects";
 
-pub(super) fn file(locations: &Locations) -> PathBuf {
+pub(crate) fn file(locations: &Locations) -> PathBuf {
     files::server_table(locations).file
 }
 
@@ -31,5 +31,22 @@ pub(super) fn read(
         }
     };
     let members = reader.server_settings(&file(locations), Some(PROJECTS), choose)?;
+    Ok(members.into())
+}
+
+/// Its members that are about servers, at the top and in each project that has any.
+pub(crate) fn about_servers(file: &Path) -> Result<Value, ReadError> {
+    let mut members =
+        Reader::waiting().server_settings(file, Some(PROJECTS), |keys| match keys {
+            [key] | [key, _] if key == PROJECTS => Member::Enter,
+            [key] | [_, _, key] if is_about_servers(key) || key.contains("Mcp") => Member::Keep,
+            _ => Member::Skip,
+        })?;
+    if let Some(Value::Object(mut projects)) = members.remove(PROJECTS) {
+        projects.retain(|_, block| block.as_object().is_some_and(|block| !block.is_empty()));
+        if !projects.is_empty() {
+            members.insert(PROJECTS.into(), projects.into());
+        }
+    }
     Ok(members.into())
 }

@@ -75,6 +75,14 @@ impl OpenRequests {
         self.by_id.borrow().values().any(counts)
     }
 
+    /// Whether a call or the like is under way. A stateless subscription stays open for good, and does not count.
+    pub(crate) fn has_work(&self) -> bool {
+        !self.by_handle.borrow().is_empty()
+            || self.any(|request| {
+                request.profile.era == Era::Handshake || request.can_carry_questions()
+            })
+    }
+
     /// Opens a request, unless too many are open. Only one with a `binding` can be asked about statelessly.
     pub(crate) fn open(
         self: &Rc<Self>,

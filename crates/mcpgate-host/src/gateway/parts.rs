@@ -19,8 +19,10 @@ use crate::{
     session::{ChangeNotices, Layout, Resolver, Session},
 };
 
-/// How soon an idle gateway notices a change. A call always looks for itself.
+/// How soon a gateway notices a change while a call is under way. A new call always looks for itself.
 const TICK: Duration = Duration::from_millis(250);
+/// How soon an idle one does. A session has a gateway for each server, so these wake-ups add up.
+const IDLE_TICK: Duration = Duration::from_millis(500);
 /// How long the gateway waits, as it ends, for files that are still being written.
 const DISK_LIMIT: Duration = Duration::from_secs(2);
 
@@ -134,14 +136,21 @@ impl Gateway {
 
     async fn tick(self: Rc<Self>) {
         loop {
-            tokio::time::sleep(TICK).await;
-            let snapshot = self.configuration.refresh().await;
+            let requests = self.session.open_requests();
+            tokio::time::sleep(if requests.has_work() { TICK } else { IDLE_TICK }).await;
+            if requests.has_work() {
+                self.configuration.refresh().await;
+            } else {
+                self.configuration.refresh_while_idle().await;
+            }
             self.consent.show_on_new_approvers();
             self.apps.greet_new_consoles();
-            let longest_wait = snapshot
+            let longest_wait = self
+                .configuration
+                .latest()
                 .policy()
                 .map_or(Duration::ZERO, |policy| policy.timeout());
-            self.session.open_requests().abort_abandoned(longest_wait);
+            requests.abort_abandoned(longest_wait);
             self.servers.stop_or_restart_if_due();
             self.audit.follow_rotation();
         }

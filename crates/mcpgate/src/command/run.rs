@@ -17,6 +17,7 @@ use std::{collections::BTreeSet, ffi::OsString, io, process::Command};
 use clap::Args;
 use mcpgate_clients::{LaunchPlan, Start, UNDER_RUN};
 use mcpgate_gate::{Client, Context, Gate};
+use mcpgate_host::idle::{IdleCheck, StateFileFollower};
 use mcpgate_os::Ending;
 
 use self::{
@@ -80,6 +81,8 @@ impl Run {
         let workspace = review::offer(&mut gate, &notices, &mut messages)?;
 
         let folder = SessionFolder::create(&context, client)?;
+        let follower = StateFileFollower::start(&context, folder.path())?;
+        let idle_check = IdleCheck::new(&context, Some(folder.path()));
         let (state, ()) = gate.state_after_saves(|_, _| ());
         let situation = Situation {
             context: &context,
@@ -104,6 +107,8 @@ impl Run {
             messages,
             notices,
             gate,
+            follower,
+            idle_check,
         };
         session.begin();
         let ending = supervise::until_client_ends(&mut command, &mut session, folder.path())

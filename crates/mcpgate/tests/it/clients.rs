@@ -9,6 +9,7 @@ mod run;
 mod run_checkouts;
 mod run_consent;
 mod run_hints;
+mod run_idle;
 mod run_process;
 mod run_prompt;
 mod run_refusals;

@@ -1,9 +1,10 @@
 //! What `run` knows and answers while its client runs.
 
-use std::ffi::OsString;
+use std::{ffi::OsString, sync::Arc, time::Instant};
 
 use mcpgate_clients::profile;
-use mcpgate_gate::Gate;
+use mcpgate_gate::{Gate, GateState};
+use mcpgate_host::idle::{IdleCheck, StateFileFollower};
 
 use super::{
     changes::Changes,
@@ -15,6 +16,8 @@ use crate::session::{Answer, Occasion};
 
 pub(super) struct Session {
     pub(super) gate: Gate,
+    pub(super) follower: Option<StateFileFollower>,
+    pub(super) idle_check: IdleCheck,
     pub(super) description: Answer,
     pub(super) changes: Changes,
     pub(super) notices: Notices,
@@ -25,13 +28,13 @@ pub(super) struct Session {
 }
 
 impl Session {
-    fn current_notices(&mut self) -> Vec<String> {
+    /// Without a `cached` state, the files are read again.
+    fn current_notices(&mut self, cached: Option<Arc<GateState>>) -> Vec<String> {
         let mut notices = Vec::new();
         if let Some(workspace) = self.changes.left_out() {
             notices.push(self.notices.restricted_start(workspace));
         }
         notices.extend_from_slice(&self.lasting_notices);
-        let cached = self.gate.cached_state();
         let state = cached.unwrap_or_else(|| self.gate.state_after_saves(|_, _| ()).0);
         notices.extend(self.notices.servers(&state));
         notices
@@ -39,7 +42,7 @@ impl Session {
 
     pub(super) fn begin(&mut self) {
         self.note_variables();
-        for notice in self.current_notices() {
+        for notice in self.current_notices(self.gate.cached_state()) {
             self.messages.print_once(&notice);
             self.messages.queue(&notice);
         }
@@ -49,7 +52,11 @@ impl Session {
     pub(super) fn check(&mut self) {
         self.messages.look_for_ui();
         self.read_workspace();
-        for notice in self.current_notices() {
+        if let Some(follower) = &mut self.follower {
+            follower.check(Instant::now());
+        }
+        let kept = self.idle_check.kept_state(&self.gate);
+        for notice in self.current_notices(kept) {
             self.messages.queue(&notice);
         }
     }
@@ -124,7 +131,7 @@ impl Session {
 
     pub(super) fn end(&mut self) {
         self.changes.read_known_folders(&self.gate);
-        let mut notices = self.current_notices();
+        let mut notices = self.current_notices(self.gate.cached_state());
         for change in self.changes.found() {
             notices.push(change.notice);
         }
