@@ -1,6 +1,8 @@
 //! A variable's value gets into a result only if the preview would name that variable.
 #![no_main]
 
+mod no_account;
+
 use std::sync::LazyLock;
 
 use mcpgate_config::{Client, Context, Expander, profile};

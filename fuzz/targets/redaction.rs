@@ -14,6 +14,12 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         assert!(line.chars().count() <= 60 && !line.contains(char::is_control));
     }
 
+    let whole = CallView::whole(text, 60);
+    assert!(!whole.redacted && !whole.cut);
+    for line in whole.lines.iter().map(ToString::to_string) {
+        assert!(line.chars().count() <= 60 && !line.contains(char::is_control));
+    }
+
     let view = View::of(text);
     assert!(view.text.len() <= MAX_VIEW_BYTES);
     assert!(!view.text.contains(|c: char| c.is_control() && c != '\n'));
