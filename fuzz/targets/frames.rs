@@ -11,7 +11,7 @@ use serde_json::{Value, value::RawValue};
 
 /// The slow and plain way to find a duplicate key.
 fn has_unique_keys(json: &str) -> bool {
-    if let Ok(object) = Object::parse(json) {
+    if let Ok(object) = serde_json::from_str::<Object>(json) {
         let mut seen = HashSet::new();
         for (key, value) in object.members() {
             if !seen.insert(key) || !has_unique_keys(value) {

@@ -1,11 +1,12 @@
 //! Our JSON scanner accepts what serde_json accepts, finds the same members, and misses no ambiguity.
 #![no_main]
 
-use std::{collections::HashSet, fmt};
+use std::{collections::HashSet, fmt, path::Path};
 
-use mcpgate_text::json::{Arguments, Keys, MAX_DEPTH, Message, Object, check};
+use mcpgate_files::{Member, parse_members, parse_settings};
+use mcpgate_text::json::{self, Arguments, Keys, MAX_DEPTH, Message, Object, check};
 use serde::de::{Deserializer, MapAccess, Visitor};
-use serde_json::value::RawValue;
+use serde_json::{Value, value::RawValue};
 
 struct Members;
 
@@ -74,23 +75,57 @@ fn compare(text: &str) {
         assert_eq!(arguments.as_str(), text.trim().replace(['\r', '\n'], " "));
     }
 
-    let message = Message::parse(text);
-    assert_eq!(message.is_ok(), members.is_some());
-    if let (Ok(mut message), Some(members)) = (message, members) {
-        assert_eq!(message.check(Keys::Unique).is_ok(), passes);
-        if passes {
-            let params = members.iter().find(|(key, _)| key == "params");
-            let expected = params.and_then(|(_, value)| serde_members(value));
-            let params = message.into_params();
-            assert_eq!(our_members(&params), expected.unwrap_or_default());
-            for (key, _) in params.members() {
-                assert_eq!(params.arguments(key), params.get(key).map(Arguments::parse));
-            }
+    let scanned = Message::scan(text, Keys::Unique);
+    assert!(passes || scanned.is_none());
+    assert!(members.is_some() || Message::scan(text, Keys::Any).is_none());
+    let Some(members) = members.filter(|_| passes) else {
+        return;
+    };
+    let params = members.iter().find(|(key, _)| key == "params");
+    let params = params.map_or("null", |(_, value)| value);
+    assert!(scanned.is_some() || !(params == "null" || params.starts_with('{')));
+    let mut parsed = Message::parse(text).expect("a message");
+    assert_eq!(parsed.check(Keys::Unique), Ok(()));
+    for message in scanned.into_iter().chain([parsed]) {
+        let found = message.into_params();
+        assert_eq!(
+            our_members(&found),
+            serde_members(params).unwrap_or_default()
+        );
+        for (key, _) in found.members() {
+            assert_eq!(found.arguments(key), found.get(key).map(Arguments::parse));
         }
     }
 }
 
+fn compare_strings(text: &str) {
+    let literal = format!("\"{text}\"");
+    let expected = serde_json::from_str::<String>(&literal).ok();
+    assert_eq!(json::text(&literal).as_deref(), expected.as_deref());
+    let written = serde_json::from_str::<String>(&json::quoted(text));
+    assert_eq!(written.ok().as_deref(), Some(text));
+}
+
+/// The quick reading of a large settings file gives a chosen member as the whole reading does.
+fn compare_settings(text: &str) {
+    let file = Path::new("settings.json");
+    let Ok(whole) = parse_settings(file, text) else {
+        return;
+    };
+    let chosen = parse_members(file, text, |keys| match keys {
+        [key] if key == "params" => Member::Enter,
+        [.., key] if key == "a" || key == "c" => Member::Keep,
+        _ => Member::Skip,
+    });
+    let (chosen, whole) = (Value::from(chosen.expect("settings")), Value::from(whole));
+    for member in ["/a", "/params/c"] {
+        assert_eq!(chosen.pointer(member), whole.pointer(member));
+    }
+}
+
 libfuzzer_sys::fuzz_target!(|text: &str| {
+    compare_strings(text);
+    compare_settings(text);
     compare(text);
     compare(&format!(r#"{{"params":{{"arguments":{text}}}}}"#));
 });

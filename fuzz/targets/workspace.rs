@@ -118,7 +118,10 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
         machine.write("run.sh", "echo\n");
         check_reviews(&machine.context);
         for client in Client::ALL {
-            check_client(*client, &machine.context, &[]);
+            let markers = profile(*client).workspace_markers();
+            if markers.iter().any(|marker| name.starts_with(marker)) {
+                check_client(*client, &machine.context, &[]);
+            }
         }
     }
 });
