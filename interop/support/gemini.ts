@@ -1,7 +1,8 @@
 // Gemini CLI.
 
+import { join } from "node:path";
 import type { ClientFacts } from "./client.ts";
-import type { World } from "./world.ts";
+import { INTEROP, type World } from "./world.ts";
 
 export const USER_SETTINGS = "~/.gemini/settings.json";
 
@@ -12,6 +13,8 @@ export const GEMINI: ClientFacts = {
   configure(world, modelUrl, mcpServers) {
     world.env.GEMINI_API_KEY = "dummy";
     world.env.GOOGLE_GEMINI_BASE_URL = modelUrl;
+    // Compiling its bundle is a third of each start.
+    world.env.NODE_COMPILE_CACHE = join(INTEROP, ".tools/compile-cache");
     world.write(USER_SETTINGS, {
       security: { auth: { selectedType: "gemini-api-key" } },
       privacy: { usageStatisticsEnabled: false },
