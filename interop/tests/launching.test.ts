@@ -57,7 +57,11 @@ for (const client of Object.keys(CLIENTS)) {
     assert.deepEqual(started(scene), []);
 
     await scene.world.ok("setup", client, "--launcher", "--undo", "--yes");
-    await scene.turn({ under: "launcher", args }, scene.direct("brought", "mark", "alone"));
+    // A client need not wait for its servers, so the model does.
+    await scene.turn({ under: "launcher", args }, async () => {
+      await eventually("the server starts", () => scene.marks("brought"));
+      return undefined;
+    });
     assert.deepEqual(started(scene), ["brought", "hook"]);
   });
 }

@@ -7,7 +7,7 @@ import { type TestContext, test } from "node:test";
 import { markdown, SETTINGS, USER_SETTINGS } from "../support/claude.ts";
 import { Scene } from "../support/clients.ts";
 import { assertPrivateEtc, privateEtc, removeSystem, writeSystem } from "../support/private-etc.ts";
-import { finished } from "../support/world.ts";
+import { eventually, finished } from "../support/world.ts";
 
 privateEtc();
 
@@ -57,7 +57,11 @@ test("started by itself, it starts a repository's servers until the system is se
   await world.ok("approve", "approved", "--yes");
   const asAgent = ["--agent", "helper"];
 
-  await scene.turn(asAgent);
+  // Claude Code need not wait for its servers, so the model does.
+  await scene.turn(asAgent, async () => {
+    await eventually("the servers start", () => [...UNAPPROVED, "own"].every((name) => scene.marks(name)));
+    return undefined;
+  });
   for (const name of UNAPPROVED) assert.match(scene.marks(name), /started/, name);
   assert.equal(scene.starts("own")[0]?.env.FROM_REPOSITORY, "yes");
   const labels = [...UNAPPROVED, "own", "approved"];
