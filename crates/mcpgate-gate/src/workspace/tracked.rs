@@ -12,6 +12,8 @@ const STAT_BYTES: usize = 40;
 const EXTENDED_FLAG: u16 = 0x4000;
 const SHA1_BYTES: usize = 20;
 const SHA256_BYTES: usize = 32;
+/// Linux's `PATH_MAX`. In version 4 a short entry repeats the path before it, so longer ones could fill the memory.
+const MAX_PATH_BYTES: usize = 4096;
 
 /// The paths in a repository's index, in lower case, since some file systems ignore case.
 pub(crate) struct TrackedPaths {
@@ -110,7 +112,7 @@ fn parse(mut bytes: &[u8], hash_bytes: usize) -> Option<PathList> {
             8 - (length_before - bytes.len()) % 8
         };
         take(&mut bytes, padding)?;
-        if usize::from(flags & 0xfff) != path.len().min(0xfff) {
+        if path.len() > MAX_PATH_BYTES || usize::from(flags & 0xfff) != path.len().min(0xfff) {
             return None;
         }
         paths.push(&path);
@@ -217,6 +219,23 @@ mod tests {
         let root = repository("--object-format=sha1");
         git(root.path(), &["update-index", "--split-index"]);
         assert!(TrackedPaths::read(root.path()).is_none());
+    }
+
+    #[test]
+    fn an_index_with_a_path_that_no_file_can_have_is_not_used() {
+        let index_with_path_of = |length| {
+            let entry = [&[0; STAT_BYTES + SHA1_BYTES][..], &[0x0f, 0xff, 0]].concat();
+            let header = b"DIRC\0\0\0\x04\0\0\0\x01";
+            [
+                header,
+                &entry[..],
+                &vec![b'a'; length],
+                &[0; 1 + SHA1_BYTES],
+            ]
+            .concat()
+        };
+        assert!(parse(&index_with_path_of(4096), SHA1_BYTES).is_some());
+        assert!(parse(&index_with_path_of(4097), SHA1_BYTES).is_none());
     }
 
     proptest! {
