@@ -4,6 +4,7 @@ mod claude_state;
 mod client;
 mod decisions;
 mod idle;
+mod rules;
 mod run;
 mod strict;
 mod table;
@@ -38,7 +39,7 @@ type Table = fn(&str) -> Result;
 /// Each table under the name that selects it, in the order of a whole run.
 const TABLES: &[(&str, Table)] = &[
     ("stdio", against_pipes),
-    ("rules", with_argument_rules),
+    ("rules", rules::run),
     ("http", over_http),
     ("tools", with_many_tools),
     ("commands", commands),
@@ -165,39 +166,6 @@ fn against_pipes(binary: &str) -> Result {
     )?;
     writeln!(io::stdout(), "{memory_rows}")?;
     Ok(())
-}
-
-/// Each rule is tried on each call, and none matches.
-fn with_argument_rules(binary: &str) -> Result {
-    let mut worlds = Vec::new();
-    let mut clients = Vec::new();
-    for matcher in [
-        None,
-        Some("matches = 'drop N.*'"),
-        Some("under = './private/N'"),
-    ] {
-        let world = World::with_servers(binary, 1, 1)?;
-        if let Some(matcher) = matcher {
-            let mut policy = String::from("mode = 'full_access'\n");
-            for number in 0..10 {
-                let matcher = matcher.replace('N', &number.to_string());
-                policy += &format!("[[deny]]\nargs.path = {{ {matcher} }}\n");
-            }
-            fs::write(world.path("home/.config/mcpgate/policy.toml"), policy)?;
-        }
-        let client = EchoClient::connect(&mut world.mcpgate(&["serve"]), "s0_t0")?;
-        let arguments = serde_json::json!({"path": world.path("repo/src/main.rs")});
-        clients.push((client, arguments.to_string()));
-        worlds.push(world);
-    }
-    wait_for_files_to_age();
-    heading(&["No rule on arguments", "Ten `matches`", "Ten `under`"])?;
-    compare(
-        "Round trip, p50",
-        "µs",
-        &mut clients,
-        |(client, arguments)| client.round_trip(arguments, 300),
-    )
 }
 
 fn over_http(binary: &str) -> Result {

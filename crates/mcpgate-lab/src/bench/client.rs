@@ -49,6 +49,17 @@ impl EchoClient {
         Ok(())
     }
 
+    /// Makes a call that a `deny` rule must refuse.
+    pub(super) fn expect_denial(&mut self, arguments: &str) -> Result {
+        let request = self.next_request(arguments);
+        self.peer.send(&request)?;
+        let reply = String::from_utf8_lossy(self.peer.line()?);
+        if !reply.contains("deny rule on line") {
+            return Err(format!("no rule refused {arguments}: {reply}").into());
+        }
+        Ok(())
+    }
+
     /// The median time of a call, in microseconds.
     pub(super) fn round_trip(&mut self, arguments: &str, calls: usize) -> Result<f64> {
         let mut times = Vec::new();
