@@ -4,8 +4,7 @@ use serde_json::{Map, Value};
 
 use crate::{
     effect::Effect,
-    matcher::{Matcher, Verdict},
-    place::PathResolver,
+    matcher::{Findings, Matcher, Verdict},
 };
 
 #[derive(Clone, Debug)]
@@ -22,12 +21,12 @@ impl Condition {
         &self,
         arguments: &Value,
         effect: Effect,
-        paths: &PathResolver<'_>,
+        findings: &Findings<'_>,
     ) -> bool {
         let check = Check {
             matchers: &self.matchers,
             effect,
-            paths,
+            findings,
         };
         check.value(arguments, Some(&self.field))
     }
@@ -36,7 +35,7 @@ impl Condition {
 struct Check<'a> {
     matchers: &'a [Matcher],
     effect: Effect,
-    paths: &'a PathResolver<'a>,
+    findings: &'a Findings<'a>,
 }
 
 impl Check<'_> {
@@ -51,7 +50,7 @@ impl Check<'_> {
             (_, None) => self
                 .matchers
                 .iter()
-                .all(|matcher| matcher.judge(value, self.paths).triggers(self.effect)),
+                .all(|matcher| matcher.judge(value, self.findings).triggers(self.effect)),
         }
     }
 
@@ -60,17 +59,24 @@ impl Check<'_> {
         let nested = field
             .match_indices('.')
             .map(|(at, _)| (&field[..at], Some(&field[at + 1..])));
-        let mut results = Vec::new();
         let mut is_present = false;
+        let mut is_met_by_any = false;
+        let mut is_met_by_all = true;
         for (name, rest) in nested.chain([(field, None)]) {
             for (key, value) in members {
-                if folded(key).eq(folded(name)) {
+                if is_same_in_any_case(key, name) {
                     is_present |= key == name;
-                    results.push(self.value(value, rest));
+                    let is_met = self.value(value, rest);
+                    is_met_by_any |= is_met;
+                    is_met_by_all &= is_met;
                 }
             }
         }
-        (is_present || self.effect.restricts()) && self.combine(results.into_iter())
+        if self.effect.restricts() {
+            is_met_by_any
+        } else {
+            is_present && is_met_by_all
+        }
     }
 
     /// `allow` needs every value and at least one. `deny` and `ask` need any.
@@ -81,6 +87,14 @@ impl Check<'_> {
         } else {
             results.peek().is_some() && results.all(|is_met| is_met)
         }
+    }
+}
+
+fn is_same_in_any_case(key: &str, name: &str) -> bool {
+    if key.is_ascii() && name.is_ascii() {
+        key.eq_ignore_ascii_case(name)
+    } else {
+        folded(key).eq(folded(name))
     }
 }
 

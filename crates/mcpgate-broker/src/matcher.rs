@@ -1,5 +1,6 @@
 //! What a rule can demand of one value in a call's arguments.
 
+mod findings;
 mod folder;
 mod host;
 mod verdict;
@@ -8,8 +9,8 @@ use regex_lite::{Regex, RegexBuilder};
 use serde_json::{Number, Value};
 use wildmatch::WildMatch;
 
-pub(crate) use self::{folder::Folder, host::HostPattern, verdict::Verdict};
-use crate::{effect::Effect, place::PathResolver};
+pub(crate) use self::{findings::Findings, folder::Folder, host::HostPattern, verdict::Verdict};
+use crate::effect::Effect;
 
 /// The longest text that a regular expression is run on. Its time is at most this times its own size.
 const MAX_MATCHED_BYTES: usize = 1024 * 1024;
@@ -67,7 +68,7 @@ pub(crate) enum Matcher {
 }
 
 impl Matcher {
-    pub(crate) fn judge(&self, value: &Value, paths: &PathResolver<'_>) -> Verdict {
+    pub(crate) fn judge(&self, value: &Value, findings: &Findings<'_>) -> Verdict {
         match (self, value.as_str()) {
             (Self::Is(literals), _) => {
                 Verdict::of_any(literals.iter().filter_map(|literal| literal.judge(value)))
@@ -75,8 +76,8 @@ impl Matcher {
             (Self::Matches(patterns), Some(text)) if text.len() <= MAX_MATCHED_BYTES => {
                 Verdict::of(patterns.iter().any(|pattern| pattern.is_match(text)))
             }
-            (Self::Under(folders), Some(path)) => folder::judge(folders, path, paths),
-            (Self::Host(patterns), Some(url)) => host::judge(patterns, url),
+            (Self::Under(folders), Some(path)) => folder::judge(folders, path, findings),
+            (Self::Host(patterns), Some(url)) => host::judge(patterns, url, findings),
             (Self::Matches(_) | Self::Under(_) | Self::Host(_), _) => Verdict::CannotJudge,
         }
     }

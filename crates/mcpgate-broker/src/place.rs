@@ -1,7 +1,7 @@
 //! What a host tells the policy about the project and the file system, which the broker cannot look at.
 
 use std::{
-    cell::{Cell, RefCell},
+    cell::RefCell,
     collections::BTreeMap,
     ffi::OsString,
     io,
@@ -13,6 +13,9 @@ const MAX_LINKS: usize = 40;
 
 /// Gives the target of the symlink at a path, or `None` if something else or nothing is there.
 pub type ReadLink = fn(&Path) -> io::Result<Option<PathBuf>>;
+
+/// Says that no name on an absolute path is a symlink, up to the first that is missing. In doubt it says `false`.
+pub type HasNoLinks = fn(&Path) -> bool;
 
 /// Where the calls are made. With the default, no `under` can be judged.
 #[derive(Clone, Debug, Default)]
@@ -28,6 +31,8 @@ pub struct Place {
     pub other_projects: Vec<PathBuf>,
     /// How to follow symlinks.
     pub read_link: Option<ReadLink>,
+    /// A quicker way for a whole path. Without it, each name on the path is looked at.
+    pub has_no_links: Option<HasNoLinks>,
 }
 
 /// How far beyond the folder that it names a rule's `project` reaches.
@@ -41,12 +46,52 @@ pub enum Reach {
     SubfoldersAndWorktrees,
 }
 
-/// Resolves the paths of one ruling, and looks at each file once.
+/// Resolves the paths of one ruling, and shares what it learns of one with the next.
 pub(crate) struct PathResolver<'a> {
     place: &'a Place,
     links: RefCell<BTreeMap<OsString, Option<PathBuf>>>,
-    resolved: RefCell<BTreeMap<OsString, PathBuf>>,
-    met_relative_path: Cell<bool>,
+    /// The last result. No name on it is a symlink, so a path that starts like it is resolved that far.
+    last_real: RefCell<String>,
+}
+
+/// Splits `path` after the whole names that it shares with the start of `other`.
+fn split_after_shared<'a>(path: &'a str, other: &str) -> (&'a str, &'a str) {
+    let pairs = path.bytes().zip(other.bytes());
+    let same = pairs.take_while(|(one, other)| one == other).count();
+    let ends_name = |text: &str, at| matches!(text.as_bytes().get(at), None | Some(b'/'));
+    match (2..=same).rfind(|at| ends_name(path, *at) && ends_name(other, *at)) {
+        Some(at) => (&path[..at], path[at..].trim_start_matches('/')),
+        None => ("", path),
+    }
+}
+
+/// Follows `path` from `real`, and leaves that at its end.
+fn walk(
+    real: &mut PathBuf,
+    path: &Path,
+    links_left: &mut usize,
+    link_at: &impl Fn(&Path) -> io::Result<Option<PathBuf>>,
+) -> Option<()> {
+    for component in path.components() {
+        match component {
+            Component::Prefix(_) | Component::RootDir => real.push(component),
+            Component::CurDir => {}
+            Component::ParentDir => _ = real.pop(),
+            Component::Normal(name) => {
+                real.push(name);
+                // These lead elsewhere in the server's process than in ours.
+                if real.as_os_str() == "/proc" || real.as_os_str() == "/dev/fd" {
+                    return None;
+                }
+                if let Some(target) = link_at(real).ok()? {
+                    *links_left = links_left.checked_sub(1)?;
+                    real.pop();
+                    walk(real, &target, links_left, link_at)?;
+                }
+            }
+        }
+    }
+    Some(())
 }
 
 impl<'a> PathResolver<'a> {
@@ -54,52 +99,35 @@ impl<'a> PathResolver<'a> {
         Self {
             place,
             links: RefCell::default(),
-            resolved: RefCell::default(),
-            met_relative_path: Cell::default(),
+            last_real: RefCell::default(),
         }
-    }
-
-    pub(crate) fn note_relative_path(&self) {
-        self.met_relative_path.set(true);
-    }
-
-    pub(crate) fn met_relative_path(&self) -> bool {
-        self.met_relative_path.get()
     }
 
     /// Where the absolute `path` leads, once the folders that it lacks are made. `None` if that is not known.
     pub(crate) fn resolve(&self, path: &Path) -> Option<PathBuf> {
-        if let Some(known) = self.resolved.borrow().get(path.as_os_str()) {
-            return Some(known.clone());
-        }
+        let mut last_real = self.last_real.borrow_mut();
         let mut real = PathBuf::with_capacity(path.as_os_str().len());
         let mut links_left = MAX_LINKS;
-        self.walk(&mut real, path, &mut links_left)?;
-        self.resolved.borrow_mut().insert(path.into(), real.clone());
+        let mut rest = path;
+        if let Some(text) = path.to_str() {
+            let (resolved, unresolved) = split_after_shared(text, &last_real);
+            real.push(resolved);
+            rest = Path::new(unresolved);
+        }
+        if real.as_os_str().is_empty() && self.has_no_links(path) {
+            walk(&mut real, rest, &mut links_left, &|_| Ok(None))?;
+        } else {
+            walk(&mut real, rest, &mut links_left, &|path| self.link_at(path))?;
+        }
+        last_real.clear();
+        last_real.push_str(real.to_str().unwrap_or_default());
         Some(real)
     }
 
-    fn walk(&self, real: &mut PathBuf, path: &Path, links_left: &mut usize) -> Option<()> {
-        for component in path.components() {
-            match component {
-                Component::Prefix(_) | Component::RootDir => real.push(component),
-                Component::CurDir => {}
-                Component::ParentDir => _ = real.pop(),
-                Component::Normal(name) => {
-                    real.push(name);
-                    // These lead elsewhere in the server's process than in ours.
-                    if real.as_os_str() == "/proc" || real.as_os_str() == "/dev/fd" {
-                        return None;
-                    }
-                    if let Some(target) = self.link_at(real).ok()? {
-                        *links_left = links_left.checked_sub(1)?;
-                        real.pop();
-                        self.walk(real, &target, links_left)?;
-                    }
-                }
-            }
-        }
-        Some(())
+    fn has_no_links(&self, path: &Path) -> bool {
+        // The kernel stops at a missing name, and a `..` can lead from there back to a link.
+        path.to_str().is_some_and(|text| !text.contains("/.."))
+            && self.place.has_no_links.is_some_and(|test| test(path))
     }
 
     fn link_at(&self, path: &Path) -> io::Result<Option<PathBuf>> {

@@ -8,8 +8,8 @@ use crate::{
     administrator::ADMINISTRATOR_FILE,
     call::{Call, Source, Standing, Target},
     effect::Effect,
+    matcher::Findings,
     mode::Mode,
-    place::PathResolver,
     policy::Policy,
     rule::Rule,
 };
@@ -149,9 +149,19 @@ impl Policy {
             .collect()
     }
 
+    /// Whether any rule with `args` is tried on a call to `target`.
+    pub fn has_argument_rules(&self, target: &Target, source: Source) -> bool {
+        self.used_rules()
+            .any(|rule| rule.has_arguments() && self.applies(rule, target, source))
+    }
+
+    fn applies(&self, rule: &Rule, target: &Target, source: Source) -> bool {
+        self.is_in_force(rule, target, source) && rule.covers(target)
+    }
+
     fn candidates(&self, target: &Target, source: Source) -> impl Iterator<Item = &Rule> {
         self.used_rules()
-            .filter(move |rule| self.is_in_force(rule, target, source) && rule.covers(target))
+            .filter(move |rule| self.applies(rule, target, source))
     }
 
     fn decide_on_arguments(
@@ -161,7 +171,7 @@ impl Policy {
         arguments: &str,
         decoded: &OnceLock<Option<Box<Value>>>,
     ) -> Ruling {
-        let paths = PathResolver::new(&self.place);
+        let findings = Findings::new(&self.place);
         let ruling = self.decide(target, source, |rule| {
             let Some(arguments) = decoded.get_or_init(|| serde_json::from_str(arguments).ok())
             else {
@@ -169,10 +179,10 @@ impl Policy {
             };
             rule.conditions
                 .iter()
-                .all(|condition| condition.is_met(arguments, rule.effect, &paths))
+                .all(|condition| condition.is_met(arguments, rule.effect, &findings))
         });
         Ruling {
-            met_relative_path: paths.met_relative_path(),
+            met_relative_path: findings.met_relative_path.get(),
             ..ruling
         }
     }

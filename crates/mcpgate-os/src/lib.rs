@@ -16,6 +16,7 @@ mod kept_process;
 mod listing;
 #[cfg(feature = "tokio")]
 mod local_socket;
+mod no_links;
 mod ownership;
 #[cfg(feature = "tokio")]
 mod pipe;
@@ -55,6 +56,7 @@ pub use kept_process::{Keeper, KeptProcess};
 pub use listing::OpenFolder;
 #[cfg(feature = "tokio")]
 pub use local_socket::{LocalListener, LocalReader, LocalStream, LocalWriter};
+pub use no_links::has_no_links;
 pub use ownership::Ownership;
 #[cfg(feature = "tokio")]
 pub use pipe::{WatchedInput, closed_by_child};

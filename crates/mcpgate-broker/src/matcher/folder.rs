@@ -5,7 +5,7 @@ use std::{
     path::{Component, Path, PathBuf},
 };
 
-use super::verdict::Verdict;
+use super::{findings::Findings, verdict::Verdict};
 use crate::place::PathResolver;
 
 /// Linux's `PATH_MAX`.
@@ -77,13 +77,21 @@ fn places_meant(text: &str, paths: &PathResolver<'_>) -> Option<Vec<PathBuf>> {
             places.push(paths.resolve(parent)?.join(name));
         }
     }
-    places.dedup();
+    places.dedup_by(|one, other| one.as_os_str() == other.as_os_str());
     Some(places)
 }
 
 fn is_inside(place: &str, folder: &str) -> bool {
     let rest = place.strip_prefix(folder.trim_end_matches('/'));
     rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+fn is_inside_in_any_case(place: &str, folder: &str) -> bool {
+    if !place.is_ascii() || !folder.is_ascii() {
+        return is_inside(&place.to_lowercase(), &folder.to_lowercase());
+    }
+    let start = place.get(..folder.len());
+    start.is_some_and(|start| start.eq_ignore_ascii_case(folder) && is_inside(place, start))
 }
 
 fn judge_place(place: &Path, folder: &Path) -> Verdict {
@@ -93,7 +101,7 @@ fn judge_place(place: &Path, folder: &Path) -> Verdict {
     };
     if is_inside(place, folder) {
         Verdict::Holds
-    } else if is_inside(&place.to_lowercase(), &folder.to_lowercase()) {
+    } else if is_inside_in_any_case(place, folder) {
         // Some file systems ignore case.
         Verdict::CannotJudge
     } else {
@@ -101,11 +109,15 @@ fn judge_place(place: &Path, folder: &Path) -> Verdict {
     }
 }
 
-pub(super) fn judge(folders: &[Folder], text: &str, paths: &PathResolver<'_>) -> Verdict {
+pub(super) fn judge(folders: &[Folder], text: &str, findings: &Findings<'_>) -> Verdict {
     if !text.starts_with('/') {
-        paths.note_relative_path();
+        findings.met_relative_path.set(true);
     }
-    let Some(places) = places_meant(text, paths) else {
+    let paths = &findings.paths;
+    let places = findings
+        .places
+        .get_or_make(text, || places_meant(text, paths));
+    let Some(places) = &*places else {
         return Verdict::CannotJudge;
     };
     let folders: Vec<_> = folders.iter().map(|folder| folder.resolve(paths)).collect();

@@ -3,7 +3,7 @@
 use url::{Host, Url};
 use wildmatch::WildMatch;
 
-use super::verdict::Verdict;
+use super::{findings::Findings, verdict::Verdict};
 
 /// A host's name, in which `*` stands for any text.
 #[derive(Clone, Debug)]
@@ -17,9 +17,9 @@ impl HostPattern {
     }
 }
 
-fn normal_name(host: &Host) -> String {
+fn normal_name(host: &Host<impl AsRef<str>>) -> String {
     match host {
-        Host::Domain(name) => name.trim_end_matches('.').into(),
+        Host::Domain(name) => name.as_ref().trim_end_matches('.').into(),
         Host::Ipv4(address) => address.to_string(),
         Host::Ipv6(address) => match address.to_ipv4_mapped() {
             Some(address) => address.to_string(),
@@ -42,13 +42,16 @@ fn host_of(text: &str) -> Option<String> {
     if !url.scheme().eq_ignore_ascii_case(scheme) {
         return None;
     }
+    if url.is_special() {
+        return Some(normal_name(&url.host()?));
+    }
     // The host of a scheme such as `ssh` is kept as it was written, so it is parsed once more.
     Some(normal_name(&Host::parse(url.host_str()?).ok()?))
 }
 
-pub(super) fn judge(patterns: &[HostPattern], url: &str) -> Verdict {
-    match host_of(url) {
-        Some(host) => Verdict::of(patterns.iter().any(|pattern| pattern.0.matches(&host))),
+pub(super) fn judge(patterns: &[HostPattern], url: &str, findings: &Findings<'_>) -> Verdict {
+    match &*findings.host.get_or_make(url, || host_of(url)) {
+        Some(host) => Verdict::of(patterns.iter().any(|pattern| pattern.0.matches(host))),
         None => Verdict::CannotJudge,
     }
 }

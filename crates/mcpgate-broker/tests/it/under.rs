@@ -178,3 +178,61 @@ fn under_never_accepts_a_path_that_resolves_outside() {
         "{accepted:?} {outside:?}"
     );
 }
+
+/// What the kernel answers for a whole path.
+fn has_no_links(path: &Path) -> bool {
+    let mut reached = PathBuf::new();
+    for name in path {
+        reached.push(name);
+        match fs::symlink_metadata(&reached) {
+            Ok(found) if found.is_symlink() => return false,
+            Ok(_) => {}
+            Err(_) => return true,
+        }
+    }
+    true
+}
+
+#[test]
+fn a_path_is_judged_the_same_alone_as_after_others() {
+    let names = [
+        "..", ".", "", "src", "src2", "SRC", "out", "a", "new", "leaves", "deep", "dangles",
+        "loops", "enters", "absolute",
+    ];
+    let path = (
+        select(vec!["src", "src", "src2", "out"]),
+        prop::collection::vec(select(names.to_vec()), 0..4),
+    );
+    let config = ProptestConfig {
+        cases: 400,
+        rng_seed: RngSeed::Fixed(2),
+        failure_persistence: None,
+        ..Default::default()
+    };
+    let tree = Tree::new();
+    let mut quick_place = tree.place.clone();
+    quick_place.has_no_links = Some(has_no_links);
+    let checked = TestRunner::new(config).run(&prop::collection::vec(path, 1..4), |paths| {
+        let project = tree.project.display();
+        let paths: Vec<_> = paths
+            .iter()
+            .map(|(start, names)| format!("{project}/{start}/{}", names.join("/")))
+            .collect();
+        let alone: Vec<_> = paths
+            .iter()
+            .map(|path| tree.matched("./src", path))
+            .collect();
+        let expected = if alone.iter().all(|found| *found == Both) {
+            Both
+        } else if alone.iter().all(|found| *found == Neither) {
+            Neither
+        } else {
+            OnlyRestrictions
+        };
+        let arguments = json!({"path": paths}).to_string();
+        let found = matched_at(&quick_place, "path = { under = './src' }", &arguments);
+        prop_assert_eq!(found, expected, "{}", arguments);
+        Ok(())
+    });
+    checked.unwrap();
+}

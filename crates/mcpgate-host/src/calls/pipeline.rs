@@ -271,8 +271,8 @@ fn arguments_to_explain(
     source: Source,
     arguments: &Arguments,
 ) -> Option<String> {
-    let rules = snapshot.policy().ok()?.argument_rules(target, source);
-    (!rules.is_empty()).then(|| arguments.as_str().into())
+    let has_rules = snapshot.policy().ok()?.has_argument_rules(target, source);
+    has_rules.then(|| arguments.as_str().into())
 }
 
 async fn connect_if_still_wanted(

@@ -1,0 +1,42 @@
+//! What the rules of one ruling have found out about its values, so that the next rule need not do so again.
+
+use std::{
+    cell::{Cell, RefCell, RefMut},
+    path::PathBuf,
+};
+
+use crate::place::{PathResolver, Place};
+
+/// What was made of the text that was last asked about.
+#[derive(Default)]
+pub(super) struct Last<T>(RefCell<Option<(String, T)>>);
+
+impl<T> Last<T> {
+    pub(super) fn get_or_make(&self, text: &str, make: impl FnOnce() -> T) -> RefMut<'_, T> {
+        RefMut::map(self.0.borrow_mut(), |last| {
+            last.take_if(|(known, _)| known != text);
+            let (_, made) = last.get_or_insert_with(|| (text.into(), make()));
+            made
+        })
+    }
+}
+
+pub(crate) struct Findings<'a> {
+    pub(super) paths: PathResolver<'a>,
+    /// The places that a path can mean.
+    pub(super) places: Last<Option<Vec<PathBuf>>>,
+    /// The host of a URL.
+    pub(super) host: Last<Option<String>>,
+    pub(crate) met_relative_path: Cell<bool>,
+}
+
+impl<'a> Findings<'a> {
+    pub(crate) fn new(place: &'a Place) -> Self {
+        Self {
+            paths: PathResolver::new(place),
+            places: Last::default(),
+            host: Last::default(),
+            met_relative_path: Cell::new(false),
+        }
+    }
+}
