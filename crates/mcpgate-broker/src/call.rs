@@ -214,6 +214,10 @@ impl Call {
         &self.target
     }
 
+    pub(crate) fn into_parts(self) -> (Target, String) {
+        (self.target, self.arguments)
+    }
+
     /// The SHA-256 of the arguments' bytes.
     pub fn hash(&self) -> Digest {
         self.hash

@@ -11,12 +11,14 @@ use crate::{
 #[derive(Debug)]
 #[must_use = "a permit that is dropped sends nothing"]
 pub struct Permit {
-    call: Call,
+    /// It is boxed because a permit changes hands many times on its way to the server.
+    call: Box<Call>,
     decider: Decider,
 }
 
 impl Permit {
     pub(crate) fn new(call: Call, decider: Decider) -> Self {
+        let call = Box::new(call);
         Self { call, decider }
     }
 
@@ -41,6 +43,6 @@ impl Permit {
     pub fn redeem(self) -> Option<(Target, String)> {
         let waited = matches!(self.decider, Decider::Person(_));
         let intact = !waited || Digest::of(&self.call.arguments) == self.call.hash();
-        intact.then(|| (self.call.target().clone(), self.call.arguments))
+        intact.then(|| self.call.into_parts())
     }
 }

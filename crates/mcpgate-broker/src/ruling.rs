@@ -69,7 +69,7 @@ impl Ground {
     pub fn describe(self, target: &Target) -> impl fmt::Display {
         fmt::from_fn(move |f| match (self, &target.client_rule) {
             (Self::ClientRule(_), Some(rule)) => f.write_str(&rule.origin),
-            (ground, _) => write!(f, "{ground}"),
+            (ground, _) => fmt::Display::fmt(&ground, f),
         })
     }
 }

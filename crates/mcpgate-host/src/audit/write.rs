@@ -7,6 +7,7 @@ use std::{
     rc::Rc,
 };
 
+use jiff::Timestamp;
 use mcpgate_broker::{ConversationId, Source};
 use mcpgate_gate::{Context, Digest, Gate};
 use mcpgate_mcp::json::{push_quoted, quoted};
@@ -50,10 +51,37 @@ fn push_name(out: &mut String, name: &str) {
     push_quoted(out, &name[..name.floor_char_boundary(MAX_NAME)]);
 }
 
+/// Text that is formatted for an entry, in buffers that the next entry uses again.
+#[derive(Default)]
+struct Texts {
+    millisecond: Option<i64>,
+    time: String,
+    words: String,
+}
+
+impl Texts {
+    fn time(&mut self, now: Timestamp) -> &str {
+        let millisecond = Some(now.as_millisecond());
+        if self.millisecond != millisecond {
+            self.millisecond = millisecond;
+            self.time.clear();
+            _ = write!(self.time, "{now:.3}");
+        }
+        &self.time
+    }
+
+    fn words(&mut self, value: &dyn Display) -> &str {
+        self.words.clear();
+        _ = write!(self.words, "{value}");
+        &self.words
+    }
+}
+
 impl Entry<'_> {
     fn write(&self, out: &mut String, log: &AuditLog) {
-        let time = jiff::Timestamp::now();
-        _ = write!(out, r#"{{"version":1,"time":"{time:.3}"#);
+        let mut texts = log.texts.borrow_mut();
+        out.push_str(r#"{"version":1,"time":""#);
+        out.push_str(texts.time(Timestamp::now()));
         out.extend([r#"","event":""#, self.event]);
         out.extend([r#"","project":"#, &log.project_json.borrow()]);
         out.push_str(r#","server":"#);
@@ -70,7 +98,7 @@ impl Entry<'_> {
         out.extend([r#","source":""#, self.source.as_str()]);
         out.extend([r#"","outcome":""#, self.outcome]);
         out.push_str(r#"","decidedBy":"#);
-        push_quoted(out, &self.decided_by.to_string());
+        push_quoted(out, texts.words(self.decided_by));
         out.push_str(&log.account_members);
         if let Some(client) = &log.client {
             out.push_str(r#","client":"#);
@@ -93,6 +121,7 @@ pub(crate) struct AuditLog {
     account_members: String,
     client: Option<AuditedClient>,
     file: RefCell<LogFile>,
+    texts: RefCell<Texts>,
     has_entries: Notify,
     client_has_left: Cell<bool>,
 }
@@ -116,6 +145,7 @@ impl AuditLog {
             client,
             project_json: RefCell::new(project_json(project)),
             file: RefCell::new(LogFile::new(context)),
+            texts: RefCell::default(),
             has_entries: Notify::new(),
             client_has_left: Cell::new(false),
         }
@@ -208,4 +238,22 @@ pub(crate) fn record_decisions<'a>(
     }
     audit.flush();
     log::flush();
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_time_follows_the_clock_to_the_millisecond_in_both_directions() {
+        let mut texts = Texts::default();
+        for (now, expected) in [
+            ("2026-01-05T09:30:00.0001Z", "2026-01-05T09:30:00.000Z"),
+            ("2026-01-05T09:30:00.0009Z", "2026-01-05T09:30:00.000Z"),
+            ("2026-01-05T09:30:00.001Z", "2026-01-05T09:30:00.001Z"),
+            ("2026-01-05T09:29:00.001Z", "2026-01-05T09:29:00.001Z"),
+        ] {
+            assert_eq!(texts.time(now.parse().unwrap()), expected);
+        }
+    }
 }

@@ -51,7 +51,8 @@ struct Parked {
 /// All requests of the client whose work has not ended.
 pub(crate) struct OpenRequests {
     client: Rc<ClientConnection>,
-    by_id: RefCell<HashMap<Rc<str>, Rc<ClientRequest>>>,
+    /// Every call hashes its id three times. Only the client chooses ids, so a quick hash will do.
+    by_id: RefCell<HashMap<Rc<str>, Rc<ClientRequest>, foldhash::fast::RandomState>>,
     by_handle: RefCell<HashMap<String, Parked>>,
     held_bytes: Cell<usize>,
 }

@@ -214,10 +214,10 @@ impl Backend {
         passthrough: Passthrough<'_>,
         requester: Option<Rc<dyn Requester>>,
     ) -> Result<String, RequestError> {
-        let upstream = self.upstream(requester);
+        let mut upstream = self.upstream(requester);
         let sent = self.supervisor.now_if_confined();
         let reply = connection
-            .call(cleared, logged, passthrough, upstream)
+            .call(cleared, logged, passthrough, &mut upstream)
             .await;
         let answer = self.conclude(reply).await;
         self.supervisor.with_hint(answer, sent).await

@@ -86,7 +86,7 @@ impl ServerConnection {
         cleared: ClearedCall,
         _logged: Logged,
         passthrough: Passthrough<'_>,
-        mut upstream: UpstreamRequest<'_>,
+        upstream: &mut UpstreamRequest<'_>,
     ) -> Reply {
         let tool = cleared.tool().clone();
         let source = cleared.permit().call().source();
@@ -101,13 +101,13 @@ impl ServerConnection {
             .params
             .with("name", name.as_str())
             .with("arguments", arguments.as_str());
-        let request = OutgoingRequest {
+        let mut request = OutgoingRequest {
             meta: passthrough.meta,
             mirrored: &tool.mirrored,
             ..OutgoingRequest::new("tools/call", params)
         };
         upstream.call = Some((target, source));
-        upstream.run(&self.connection, request).await
+        upstream.run(&self.connection, &mut request).await
     }
 
     /// Sends a request for a caller, who gets its progress and answers its questions.
@@ -117,11 +117,11 @@ impl ServerConnection {
         passthrough: Passthrough<'_>,
         upstream: UpstreamRequest<'_>,
     ) -> Reply {
-        let request = OutgoingRequest {
+        let mut request = OutgoingRequest {
             meta: passthrough.meta,
             ..OutgoingRequest::new(query.method(), passthrough.params)
         };
-        upstream.run(&self.connection, request).await
+        upstream.run(&self.connection, &mut request).await
     }
 
     /// Sends a request of our own.

@@ -41,9 +41,9 @@ fn plain_result(result: Object<'_>) -> String {
 impl UpstreamRequest<'_> {
     /// Sends `request` until the server has all that it needs, and gives a result of neither era.
     pub(super) async fn run(
-        self,
+        &self,
         connection: &Connection,
-        mut request: OutgoingRequest<'_>,
+        request: &mut OutgoingRequest<'_>,
     ) -> Reply {
         if let Some(requester) = &self.requester
             && requester.wants_progress()
@@ -67,11 +67,11 @@ impl UpstreamRequest<'_> {
     async fn send_within_timeout(
         &self,
         connection: &Connection,
-        mut request: OutgoingRequest<'_>,
+        request: &mut OutgoingRequest<'_>,
     ) -> Reply {
         let labelled = |failure| self.questions.labelled_failure(failure);
         let Some(limit) = self.inventory.settings().request_timeout else {
-            return connection.request(&request).await.map_err(labelled);
+            return connection.request(request).await.map_err(labelled);
         };
         let deadline = Rc::new(Cell::new(Instant::now() + limit));
         if let Some(report) = request.progress.take() {
@@ -94,13 +94,13 @@ impl UpstreamRequest<'_> {
             ))
         };
         tokio::select! {
-            reply = Box::pin(connection.request(&request)) => reply.map_err(labelled),
+            reply = Box::pin(connection.request(request)) => reply.map_err(labelled),
             failure = Box::pin(expiry) => Err(failure),
         }
     }
 
     /// MCP 2026-07-28, "Multi Round-Trip Requests". The server's state never reaches the client, nor ours the server.
-    async fn run_rounds(self, connection: &Connection, request: OutgoingRequest<'_>) -> Reply {
+    async fn run_rounds(&self, connection: &Connection, request: &OutgoingRequest<'_>) -> Reply {
         let capabilities = self.capabilities();
         let mut responses: Option<String> = None;
         let mut state: Option<String> = None;
@@ -111,7 +111,7 @@ impl UpstreamRequest<'_> {
                 .params
                 .with("inputResponses", responses.as_deref())
                 .with("requestState", state.as_deref());
-            let reply = self.send_within_timeout(connection, round).await?;
+            let reply = self.send_within_timeout(connection, &mut round).await?;
             let result = Object::of(Some(&reply));
             match result.text("resultType").as_deref() {
                 None | Some("complete") => return Ok(plain_result(result)),

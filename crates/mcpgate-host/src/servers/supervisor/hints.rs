@@ -109,16 +109,28 @@ impl Supervisor {
         answer: Result<String, RequestError>,
         sent: Option<SystemTime>,
     ) -> Result<String, RequestError> {
+        match sent {
+            // It is boxed so that the future of a call to an unconfined server stays small.
+            Some(_) => Box::pin(self.add_hint(answer, sent)).await,
+            None => answer,
+        }
+    }
+
+    async fn add_hint(
+        &self,
+        answer: Result<String, RequestError>,
+        sent: Option<SystemTime>,
+    ) -> Result<String, RequestError> {
         let name = &self.inventory.name;
         match &answer {
-            Ok(result) if sent.is_some() && is_error(result) => {
+            Ok(result) if is_error(result) => {
                 let result = Object::of(Some(result));
                 let lines = Box::pin(self.hint_lines(&text_of(&result), sent)).await;
                 if !lines.is_empty() {
                     return Ok(result_with(&result, &paragraph(name, &lines)));
                 }
             }
-            Err(RequestError::Rpc(error)) if sent.is_some() => {
+            Err(RequestError::Rpc(error)) => {
                 let message = error.members().text("message").unwrap_or_default();
                 let lines = Box::pin(self.hint_lines(&message, sent)).await;
                 if !lines.is_empty() {
