@@ -105,15 +105,16 @@ test("a ban, or a folder that others can write, stops the user's own running ser
 
 test("a ban stops an idle gateway's server after a large ~/.claude.json was rewritten", async (t) => {
   const world = fresh(t);
-  const own = { command: "node", args: [join(INTEROP, "support/marker.ts"), world.path("marks")] };
-  const state = { mcpServers: { own }, history: "x".repeat(15 << 20), numStartups: 0 };
+  const own = { command: "env", args: ["node", join(INTEROP, "support/marker.ts"), world.path("marks")] };
+  world.write(GLOBAL, { mcpServers: { own: { ...own, cwd: world.repo } } });
+  const state = { history: "x".repeat(15 << 20), numStartups: 0 };
   world.write("~/.claude.json", state);
   writeSystem(ADMINISTRATOR_POLICY, "");
   const client = await connect(world, newClient(), gateway(world, "--client", "claude", "--only", "own"));
   const name = (await client.listTools()).tools[0]?.name ?? assert.fail("it has no tool");
-  await client.callTool({ name, arguments: {} });
+  const answer = text(await client.callTool({ name, arguments: {} }));
   const isRunning = () => world.processes().some((line) => /^node .*marker\.ts/.test(line));
-  assert.ok(isRunning());
+  assert.ok(isRunning(), answer);
   world.write("~/.claude.json", { ...state, numStartups: 1 });
   writeSystem(ADMINISTRATOR_POLICY, 'banned = ["node"]');
   await eventually("the server stops", () => !isRunning());
