@@ -9,7 +9,7 @@ use std::{
 };
 
 use mcpgate_broker::{Policy, Ruling, Source, Target};
-use mcpgate_gate::{Client, Gate, GateState, ReadError, Server};
+use mcpgate_gate::{Client, Digest, Gate, GateState, ReadError, Server};
 use mcpgate_text::visible;
 use tokio::sync::Notify;
 
@@ -139,6 +139,14 @@ impl Configuration {
     pub(crate) fn usable_server(&self, name: &str) -> Result<&Server, RequestError> {
         self.check_wanted(name)?;
         Ok(self.state.ready(name)?)
+    }
+
+    /// The name and identity of each server that may run.
+    fn usable_servers(&self) -> Vec<(&str, Digest)> {
+        let names = self.state.servers().iter().map(Server::name);
+        names
+            .filter_map(|name| Some((name, self.usable_server(name).ok()?.identity()?)))
+            .collect()
     }
 
     fn has_lost_its_servers(&self) -> bool {
@@ -318,6 +326,9 @@ impl ConfigurationSource {
             // The runtime is shutting down. No refresh returns then, so no call is sent.
             Err(_) => return,
         };
+        if configuration.usable_servers() != self.latest().usable_servers() {
+            self.idle_check.borrow_mut().note_change_of_servers();
+        }
         self.gate.replace(Some(gate));
         self.latest.replace(Rc::new(configuration));
         self.reloads_finished.set(self.reloads_started.get());

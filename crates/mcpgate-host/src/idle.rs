@@ -21,6 +21,8 @@ const SIGNAL_FILE: &str = "servers-changed";
 const PAUSE_PER_MIB: Duration = Duration::from_secs(2);
 /// It leaves the time to notice a change and to read the file within 30 seconds.
 const LONGEST_PAUSE: Duration = Duration::from_secs(25);
+/// An edit that lasts this long has been seen by `run`, and one that was undone sooner has been read again here.
+const TIME_WITHOUT_SIGNAL: Duration = Duration::from_secs(60);
 
 /// How long a file rests between two readings, so that their cost does not grow with its size.
 fn pause_for(file: Stamp) -> Duration {
@@ -35,6 +37,7 @@ pub struct IdleCheck {
     /// `None` while no `run` follows the state file.
     last_signal: Option<Stamp>,
     last_full_check: Instant,
+    relies_on_signal_from: Instant,
 }
 
 impl IdleCheck {
@@ -45,6 +48,7 @@ impl IdleCheck {
             signal_file: session_folder.map(|folder| folder.join(SIGNAL_FILE)),
             last_signal: None,
             last_full_check: Instant::now(),
+            relies_on_signal_from: Instant::now(),
         };
         check.last_signal = check.signal();
         check
@@ -55,13 +59,18 @@ impl IdleCheck {
         (!stamp.is_absent()).then_some(stamp)
     }
 
+    /// `run` cannot signal the undoing of an edit that it never saw, so the file is read here for a while.
+    pub(crate) fn note_change_of_servers(&mut self) {
+        self.relies_on_signal_from = Instant::now() + TIME_WITHOUT_SIGNAL;
+    }
+
     /// The gate's last state, unless the files must be read now. Only a change of the state file can wait.
     pub fn kept_state(&mut self, gate: &Gate) -> Option<Arc<GateState>> {
         let signal = self.signal();
         if signal != self.last_signal {
             self.last_signal = signal;
             gate.cached_state()
-        } else if signal.is_some() {
+        } else if signal.is_some() && Instant::now() >= self.relies_on_signal_from {
             gate.cached_state_apart_from(self.state_file.path())
         } else {
             self.kept_state_within_pause(gate)

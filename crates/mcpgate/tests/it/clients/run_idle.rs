@@ -65,3 +65,20 @@ fn a_server_that_leaves_the_file_stops_with_no_call_in_a_session_and_outside() {
         eventually("the process ends", || !is_alive(&start["started"]));
     }
 }
+
+#[test]
+fn a_server_stops_with_no_call_when_the_edit_that_brought_it_is_undone_at_once() {
+    let world = with_stand_ins();
+    world.policy("mode = 'full_access'");
+    let running = |log| json!({"mcpServers": {"own": world.mock(log, &[])}});
+    write_state(&world, 2, running("lasting"));
+    let _run = world.headless("run claude");
+    let mut session = world.connect("own");
+    session.warm_up("echo");
+
+    write_state(&world, 2, running("passing"));
+    assert_eq!(text(&session.call("echo", json!({}))), "{}");
+    let process = world.starts("passing").pop().unwrap()["started"].take();
+    write_state(&world, 2, running("lasting"));
+    eventually("the process ends", || !is_alive(&process));
+}
