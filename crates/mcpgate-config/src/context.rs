@@ -99,6 +99,13 @@ impl Context {
         Ok(self)
     }
 
+    /// Moves to the home folder, and leaves any project that was named.
+    pub fn at_home(mut self) -> Result<Self, ContextError> {
+        self.locations.cwd = canonical_folder(self.home())?;
+        self.project = None;
+        Ok(self)
+    }
+
     /// Reads `file` in place of the layer `scope`.
     pub fn with_layer(mut self, scope: Scope, file: &Path) -> Self {
         self.replaced_layer = Some((scope, self.cwd().join(file)));

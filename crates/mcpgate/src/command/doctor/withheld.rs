@@ -15,10 +15,8 @@ pub(super) fn variables(context: &Context, client: Client) -> Vec<String> {
     }
     let home = context.home();
     let home_alone = Environment::from([("HOME".into(), home.into())]);
-    let (Ok(at_home), Ok(bare)) = (
-        context.clone().with_cwd(home),
-        Context::new(home_alone, home),
-    ) else {
+    let (Ok(at_home), Ok(bare)) = (context.clone().at_home(), Context::new(home_alone, home))
+    else {
         return Vec::new();
     };
     let state = Gate::new(at_home.with_client(client)).state();

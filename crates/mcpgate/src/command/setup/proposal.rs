@@ -36,7 +36,7 @@ impl Proposal {
         policy_choice: PolicyChoice,
     ) -> CommandResult<Self> {
         // The config is read from the home folder, so that no repository has a say in what is written.
-        let at_home = context.clone().with_cwd(context.home())?;
+        let at_home = context.clone().at_home()?;
         let mut plan = Plan::default();
         let servers = ClientServers::read(&mut plan, context, client)?;
 

@@ -169,3 +169,19 @@ fn a_binary_under_another_name_knows_the_entries_that_it_wrote() {
     assert!(first[1].contains("mcpgate-linux"), "{}", first[1]);
     assert_eq!(set_up(), first);
 }
+
+#[test]
+fn a_repository_adds_no_variable_to_the_gateways_entry_even_when_it_is_named() {
+    let world = World::new();
+    world.write("~/.codex/config.toml", CODEX);
+    let server = json!({"command": "true", "env": {"KEY": "${WANTED_BY_REPOSITORY}"}});
+    world.servers(".mcp.json", json!({"repo": server}));
+    for flags in ["--dry-run", "--dry-run --project .", "--yes --project ."] {
+        world
+            .ok(&format!("setup codex {flags}"))
+            .says("A_TOKEN")
+            .hides("WANTED_BY_REPOSITORY");
+    }
+    let config = world.read("~/.codex/config.toml");
+    assert!(!config.contains("WANTED_BY_REPOSITORY"), "{config}");
+}
