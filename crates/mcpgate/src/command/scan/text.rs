@@ -115,8 +115,9 @@ fn print_server_summary(out: &mut Output, findings: &[Finding], folder: &Path) -
              Review the rest with {commands}, and start your client with `mcpgate run`."
         )
     };
+    let verb = if unapproved.len() == 1 { "is" } else { "are" };
     out.line(format!(
-        "{} of {total} are not approved. {advice}",
+        "{} of {total} {verb} not approved. {advice}",
         unapproved.len()
     ))
 }
