@@ -93,10 +93,13 @@ fn each_row_of_the_threat_model_names_a_test_that_exists() {
     .map(|folder| sources(&root.join(folder)))
     .concat();
     let page = fs::read_to_string(root.join("docs/security.md")).unwrap();
-    let last_cells = page
-        .lines()
-        .filter_map(|line| line.strip_suffix(" |")?.rsplit("| ").next());
-    let names: Vec<_> = last_cells.filter(|cell| *cell != "Test").collect();
+    let tables = page
+        .split("\n\n")
+        .filter(|block| block.contains("| Test |\n"));
+    let names: Vec<_> = tables
+        .flat_map(|table| table.lines().skip(2))
+        .filter_map(|line| line.strip_suffix(" |")?.rsplit("| ").next())
+        .collect();
     assert!(names.len() > 40);
     for name in names {
         let wanted = match name.strip_prefix('`') {
