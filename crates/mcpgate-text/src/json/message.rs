@@ -23,8 +23,8 @@ impl<'a> Message<'a> {
         let (members, params) = scan::message(text, rule)?;
         Some(Self {
             text,
-            members,
-            params,
+            members: Object::of_members(members),
+            params: Object::of_members(params),
         })
     }
 

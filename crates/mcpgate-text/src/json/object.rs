@@ -7,15 +7,9 @@ use serde_json::value::RawValue;
 
 use super::{
     check::Assurance,
-    scan,
+    scan::{self, Member, Members},
     value::{Text, push_quoted, text},
 };
-
-#[derive(Clone, Debug)]
-pub(super) struct Member<'a> {
-    pub(super) key: Cow<'a, str>,
-    pub(super) value: &'a str,
-}
 
 /// An object's members in order, each value as the text that it was written as.
 #[derive(Clone, Debug, Default)]
@@ -48,7 +42,7 @@ impl<'de> Visitor<'de> for Splitter {
                 members.push(Member { key, value });
             }
         }
-        Ok((Object::of_members(members, Assurance::SyntaxOnly), nested))
+        Ok((Object::of_members(Members::unchecked(members)), nested))
     }
 }
 
@@ -60,13 +54,19 @@ impl<'de> Deserialize<'de> for Object<'de> {
 }
 
 impl<'a> Object<'a> {
-    pub(super) fn of_members(members: Vec<Member<'a>>, assurance: Assurance) -> Self {
-        Self { members, assurance }
+    pub(super) fn of_members(members: Members<'a>) -> Self {
+        Self {
+            members: members.list,
+            assurance: members.assurance,
+        }
     }
 
     /// Splits `json`, and checks the syntax of all of it.
     pub fn parse(json: &'a str) -> serde_json::Result<Self> {
-        scan::object(json).map_or_else(|| serde_json::from_str(json), Ok)
+        match scan::object(json) {
+            Some(members) => Ok(Self::of_members(members)),
+            None => serde_json::from_str(json),
+        }
     }
 
     /// The members of `json`, or none if it is missing or not an object.

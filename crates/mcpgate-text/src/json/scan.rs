@@ -6,10 +6,31 @@ use std::{borrow::Cow, ops::Range};
 
 use super::{
     check::{Assurance, Keys, MAX_DEPTH, has_duplicate},
-    object::{Member, Object},
     token::{literal_end, number_end, string_end},
     value::text,
 };
+
+#[derive(Clone, Debug)]
+pub(super) struct Member<'a> {
+    pub(super) key: Cow<'a, str>,
+    pub(super) value: &'a str,
+}
+
+/// An object's members, and what is known about every value.
+pub(super) struct Members<'a> {
+    pub(super) list: Vec<Member<'a>>,
+    pub(super) assurance: Assurance,
+}
+
+impl<'a> Members<'a> {
+    /// Members whose values have had only their syntax checked.
+    pub(super) fn unchecked(list: Vec<Member<'a>>) -> Self {
+        Self {
+            list,
+            assurance: Assurance::SyntaxOnly,
+        }
+    }
+}
 
 /// Whether `json` is one object within the depth limit, with no broken or duplicate key.
 pub(super) fn is_unambiguous_object(json: &str) -> bool {
@@ -19,14 +40,14 @@ pub(super) fn is_unambiguous_object(json: &str) -> bool {
 }
 
 /// The members of the object `json`, if it is within the depth limit.
-pub(super) fn object(json: &str) -> Option<Object<'_>> {
+pub(super) fn object(json: &str) -> Option<Members<'_>> {
     let mut members = Vec::with_capacity(6);
     Scanner::<false>::new(json).whole(|scanner, at| scanner.split(at, 0, &mut members))?;
-    Some(Object::of_members(members, Assurance::SyntaxOnly))
+    Some(Members::unchecked(members))
 }
 
 /// A message's members, and apart from them those of its `params`, which must be an object or `null`.
-pub(super) fn message(json: &str, rule: Keys) -> Option<(Object<'_>, Object<'_>)> {
+pub(super) fn message(json: &str, rule: Keys) -> Option<(Members<'_>, Members<'_>)> {
     match rule {
         Keys::Unique => Scanner::<true>::new(json).message(),
         Keys::Any => Scanner::<false>::new(json).message(),
@@ -65,7 +86,7 @@ impl<'a, const UNIQUE_KEYS: bool> Scanner<'a, UNIQUE_KEYS> {
         (self.skip_blanks(bytes, end) == bytes.len()).then_some(())
     }
 
-    fn message(mut self) -> Option<(Object<'a>, Object<'a>)> {
+    fn message(mut self) -> Option<(Members<'a>, Members<'a>)> {
         let bytes = self.json.as_bytes();
         let mut members = Vec::with_capacity(4);
         let mut params = Vec::new();
@@ -89,8 +110,11 @@ impl<'a, const UNIQUE_KEYS: bool> Scanner<'a, UNIQUE_KEYS> {
             Assurance::SyntaxOnly
         };
         Some((
-            Object::of_members(members, Assurance::SyntaxOnly),
-            Object::of_members(params, assurance),
+            Members::unchecked(members),
+            Members {
+                list: params,
+                assurance,
+            },
         ))
     }
 

@@ -16,7 +16,7 @@ fn assert_read_alike(json: &str) {
 
     let object = serde_json::from_str::<Object<'_>>(json).ok();
     let shallow = object.filter(|_| check(json, Keys::Any).is_ok());
-    let scanned = scan::object(json);
+    let scanned = scan::object(json).map(Object::of_members);
     assert_eq!(
         scanned.as_ref().map(shown),
         shallow.as_ref().map(shown),
