@@ -66,7 +66,9 @@ test("a double click on Close closes one App, and the others stay where they are
   await framesAre(page, 3);
   await page.getByText("Loading…").first().waitFor({ state: "detached" });
   const closes = page.locator(".app button", { hasText: "Close" });
-  const places = () => closes.evaluateAll((all) => all.map((each) => each.getBoundingClientRect().y));
+  // Playwright scrolls when it has to try a click again, so these are places in the page.
+  const places = () =>
+    closes.evaluateAll((all) => all.map((each) => each.getBoundingClientRect().y + scrollY));
   const before = await places();
   await closes.first().dblclick();
   await framesAre(page, 2);

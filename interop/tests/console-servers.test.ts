@@ -70,7 +70,8 @@ test("an approval has the terms that were shown, confined or not", async (t) => 
     assert.equal((await termsOf(world)).confined, confined);
 
     await press(row, "Details");
-    assert.equal(await row.locator("pre").textContent(), await world.ok("get", "notes"));
+    const [details] = (await world.ok("get", "notes")).split("\nTo approve it for a team");
+    assert.equal(await row.locator("pre").textContent(), details);
     await press(row, "Reset");
     await shows(row, "pending-approval");
   }

@@ -20,7 +20,7 @@ const UIS = [
 ];
 
 for (const { name, ready, notice, presses } of UIS) {
-  test(`${name} can be suspended and resumed under run, whose notice outlasts it`, async (t) => {
+  test(`${name} can be suspended and resumed under run, which repeats a notice only if the UI has not shown it`, async (t) => {
     const scene = await Scene.start(t, name);
     const { world, model } = scene;
     world.write(".mcp.json", JSON.stringify({ mcpServers: { brought: scene.marker("brought") } }));
@@ -46,7 +46,8 @@ for (const { name, ready, notice, presses } of UIS) {
     ui.press(ERASE_LINE);
     await sleep(KEY_PAUSE_MS);
     await ui.submit("/quit");
-    await ui.waitFor(/mcpgate: these servers wait for your review.*\nshell>$/);
+    await ui.waitFor(/shell>$/);
+    assert.equal(ui.shows(/^mcpgate: these servers wait for your review.*\nshell>$/m), !notice, ui.screen());
     assert.deepEqual(readdirSync(world.path("~/.local/state/mcpgate/run")), []);
   });
 }
