@@ -80,7 +80,8 @@ impl Supervisor {
         let started = SystemTime::now() - self.started_at().elapsed();
         let mut since = sent.unwrap_or(started);
         let words = failure.to_lowercase();
-        if NETWORK_WORDS.iter().any(|word| words.contains(word)) && !hints.was_refused(since) {
+        if NETWORK_WORDS.iter().any(|word| words.contains(word)) {
+            // A refused lookup may be on record already, but only the connection after it names the port.
             tokio::time::sleep(RECORD_DELAY).await;
             // A pool of connections that failed at the start may not try again.
             if !hints.was_refused(since) {
