@@ -1,9 +1,6 @@
 //! A tool call, and the context that the host derives for it.
 
-use std::{
-    fmt,
-    sync::{Arc, OnceLock},
-};
+use std::{fmt, sync::Arc};
 
 use mcpgate_text::{Arguments, Digest};
 
@@ -149,8 +146,6 @@ pub struct Call {
     target: Target,
     pub(crate) arguments: String,
     hash: Digest,
-    /// The arguments, once a rule has needed them. `None` if they cannot be decoded.
-    pub(crate) decoded: OnceLock<Option<Box<serde_json::Value>>>,
 }
 
 impl Call {
@@ -195,7 +190,6 @@ impl Call {
             target,
             hash: Digest::of(&arguments),
             arguments,
-            decoded: OnceLock::new(),
         }
     }
 

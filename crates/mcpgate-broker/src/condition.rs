@@ -1,8 +1,9 @@
 //! One entry of a rule's `args`: a field's name, and what its values must be.
 
-use serde_json::{Map, Value};
+use std::borrow::Cow;
 
 use crate::{
+    decoded::Decoded,
     effect::Effect,
     matcher::{Findings, Matcher, Verdict},
 };
@@ -19,7 +20,7 @@ impl Condition {
     /// Whether a rule with `effect` takes `arguments` to meet the condition.
     pub(crate) fn is_met(
         &self,
-        arguments: &Value,
+        arguments: &Decoded<'_>,
         effect: Effect,
         findings: &Findings<'_>,
     ) -> bool {
@@ -40,12 +41,12 @@ struct Check<'a> {
 
 impl Check<'_> {
     /// Checks `field` inside `value`, or with no `field` the value itself.
-    fn value(&self, value: &Value, field: Option<&str>) -> bool {
+    fn value(&self, value: &Decoded<'_>, field: Option<&str>) -> bool {
         match (value, field) {
-            (Value::Array(elements), _) => {
+            (Decoded::List(elements), _) => {
                 self.combine(elements.iter().map(|element| self.value(element, field)))
             }
-            (Value::Object(members), Some(field)) => self.members(members, field),
+            (Decoded::Object(members), Some(field)) => self.members(members, field),
             (_, Some(_)) => Verdict::CannotJudge.triggers(self.effect),
             (_, None) => self
                 .matchers
@@ -55,7 +56,7 @@ impl Check<'_> {
     }
 
     /// A key can have dots of its own, and Go's decoder ignores a key's case, so several members can be the field.
-    fn members(&self, members: &Map<String, Value>, field: &str) -> bool {
+    fn members(&self, members: &[(Cow<'_, str>, Decoded<'_>)], field: &str) -> bool {
         let nested = field
             .match_indices('.')
             .map(|(at, _)| (&field[..at], Some(&field[at + 1..])));

@@ -31,6 +31,7 @@ mod administrator;
 mod broker;
 mod call;
 mod condition;
+mod decoded;
 mod effect;
 mod matcher;
 mod mode;

@@ -6,11 +6,11 @@ mod host;
 mod verdict;
 
 use regex_lite::{Regex, RegexBuilder};
-use serde_json::{Number, Value};
+use serde_json::Number;
 use wildmatch::WildMatch;
 
 pub(crate) use self::{findings::Findings, folder::Folder, host::HostPattern, verdict::Verdict};
-use crate::effect::Effect;
+use crate::{decoded::Decoded, effect::Effect};
 
 /// The longest text that a regular expression is run on. Its time is at most this times its own size.
 const MAX_MATCHED_BYTES: usize = 1024 * 1024;
@@ -34,12 +34,13 @@ pub(crate) enum Literal {
 
 impl Literal {
     /// `None` for a value of another type, which a server may well convert.
-    fn judge(&self, value: &Value) -> Option<Verdict> {
-        Some(match self {
-            Self::Text(pattern) => Verdict::of(pattern.matches(value.as_str()?)),
-            Self::Flag(flag) => Verdict::of(*flag == value.as_bool()?),
-            Self::Number(number) => compare_numbers(number, value.as_number()?),
-        })
+    fn judge(&self, value: &Decoded<'_>) -> Option<Verdict> {
+        match (self, value) {
+            (Self::Text(pattern), Decoded::Text(text)) => Some(Verdict::of(pattern.matches(text))),
+            (Self::Flag(wanted), Decoded::Flag(given)) => Some(Verdict::of(wanted == given)),
+            (Self::Number(wanted), Decoded::Number(given)) => Some(compare_numbers(wanted, given)),
+            (Self::Text(_) | Self::Flag(_) | Self::Number(_), _) => None,
+        }
     }
 }
 
@@ -68,8 +69,8 @@ pub(crate) enum Matcher {
 }
 
 impl Matcher {
-    pub(crate) fn judge(&self, value: &Value, findings: &Findings<'_>) -> Verdict {
-        match (self, value.as_str()) {
+    pub(crate) fn judge(&self, value: &Decoded<'_>, findings: &Findings<'_>) -> Verdict {
+        match (self, value.as_text()) {
             (Self::Is(literals), _) => {
                 Verdict::of_any(literals.iter().filter_map(|literal| literal.judge(value)))
             }

@@ -70,7 +70,7 @@ fn walk(
     real: &mut PathBuf,
     path: &Path,
     links_left: &mut usize,
-    link_at: &impl Fn(&Path) -> io::Result<Option<PathBuf>>,
+    link_at: &mut impl FnMut(&Path) -> io::Result<Option<PathBuf>>,
 ) -> Option<()> {
     for component in path.components() {
         match component {
@@ -94,6 +94,17 @@ fn walk(
     Some(())
 }
 
+/// Where the absolute `path` leads, with each name on the way put to `link_at`.
+pub(crate) fn resolve_by_names(
+    path: &Path,
+    link_at: &mut impl FnMut(&Path) -> io::Result<Option<PathBuf>>,
+) -> Option<PathBuf> {
+    let mut real = PathBuf::new();
+    let mut links_left = MAX_LINKS;
+    walk(&mut real, path, &mut links_left, link_at)?;
+    Some(real)
+}
+
 impl<'a> PathResolver<'a> {
     pub(crate) fn new(place: &'a Place) -> Self {
         Self {
@@ -115,9 +126,11 @@ impl<'a> PathResolver<'a> {
             rest = Path::new(unresolved);
         }
         if real.as_os_str().is_empty() && self.has_no_links(path) {
-            walk(&mut real, rest, &mut links_left, &|_| Ok(None))?;
+            walk(&mut real, rest, &mut links_left, &mut |_| Ok(None))?;
         } else {
-            walk(&mut real, rest, &mut links_left, &|path| self.link_at(path))?;
+            walk(&mut real, rest, &mut links_left, &mut |path| {
+                self.link_at(path)
+            })?;
         }
         last_real.clear();
         last_real.push_str(real.to_str().unwrap_or_default());

@@ -1,11 +1,15 @@
 //! The agent's policy: which calls pass, which ask and which are denied.
 
-use std::time::Duration;
+use std::{
+    io,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use crate::{
     effect::Effect,
     mode::{AllowedModes, Mode},
-    place::Place,
+    place::{Place, resolve_by_names},
     rule::{Rule, Unused},
 };
 
@@ -58,6 +62,23 @@ impl Policy {
     pub fn with_every_server(self) -> Self {
         let servers = None;
         Self { servers, ..self }
+    }
+
+    /// The same rules, with the links on the way to each `under` folder followed now, and not for each call.
+    ///
+    /// It is for a host that makes a new policy as soon as any answer of `read_link` would differ. A folder for
+    /// which `read_link` fails is still followed for each call.
+    #[must_use]
+    pub fn with_watched_folders(
+        mut self,
+        mut read_link: impl FnMut(&Path) -> io::Result<Option<PathBuf>>,
+    ) -> Self {
+        for rule in self.rules.iter_mut().filter(|rule| rule.left_out.is_none()) {
+            for folder in rule.folders_mut() {
+                folder.real = resolve_by_names(&folder.path, &mut read_link);
+            }
+        }
+        self
     }
 
     /// The mode.

@@ -8,7 +8,7 @@ use crate::{
     call::Target,
     condition::Condition,
     effect::Effect,
-    matcher::{Matcher, as_written},
+    matcher::{Folder, Matcher, as_written},
 };
 
 /// Why a rule of the file is not one of this agent's in this project.
@@ -117,6 +117,16 @@ impl Rule {
             .filter(|condition| condition.matchers.iter().any(is_under))
             .map(|condition| condition.field.as_str())
             .collect()
+    }
+
+    pub(crate) fn folders_mut(&mut self) -> impl Iterator<Item = &mut Folder> {
+        self.conditions
+            .iter_mut()
+            .flat_map(|condition| &mut condition.matchers)
+            .flat_map(|matcher| match matcher {
+                Matcher::Under(folders) => folders.as_mut_slice(),
+                Matcher::Is(_) | Matcher::Matches(_) | Matcher::Host(_) => &mut [],
+            })
     }
 
     /// Whether its `server` matches `name`.

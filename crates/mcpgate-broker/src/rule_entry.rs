@@ -235,7 +235,11 @@ impl RuleContext<'_> {
         } else {
             self.folder_of_project(&path)
         };
-        bounded.unwrap_or(Folder { path, bound: None })
+        bounded.unwrap_or(Folder {
+            path,
+            bound: None,
+            real: None,
+        })
     }
 
     /// `None` unless `path` goes through the project, which it may reach by a link such as a linked home folder.
@@ -251,6 +255,7 @@ impl RuleContext<'_> {
         Some(Folder {
             path: project.join(inside),
             bound: Some(project.clone()),
+            real: None,
         })
     }
 }

@@ -1,12 +1,11 @@
 //! What a policy decides for one call, and on what ground.
 
-use std::{fmt, sync::OnceLock};
-
-use serde_json::Value;
+use std::{cell::LazyCell, fmt};
 
 use crate::{
     administrator::ADMINISTRATOR_FILE,
     call::{Call, Source, Standing, Target},
+    decoded::Decoded,
     effect::Effect,
     matcher::Findings,
     mode::Mode,
@@ -134,12 +133,25 @@ impl Policy {
 
     /// What happens to a call with `arguments`, which are JSON.
     pub fn rule_on_arguments(&self, target: &Target, source: Source, arguments: &str) -> Ruling {
-        self.decide_on_arguments(target, source, arguments, &OnceLock::new())
+        let decoded = LazyCell::new(|| serde_json::from_str::<Decoded<'_>>(arguments).ok());
+        let findings = Findings::new(&self.place);
+        let ruling = self.decide(target, source, |rule| {
+            let Some(arguments) = &*decoded else {
+                return rule.effect.restricts();
+            };
+            rule.conditions
+                .iter()
+                .all(|condition| condition.is_met(arguments, rule.effect, &findings))
+        });
+        Ruling {
+            met_relative_path: findings.met_relative_path.get(),
+            ..ruling
+        }
     }
 
-    /// What happens to `call` now, if it goes to `target`. Its arguments are decoded at most once in its life.
+    /// What happens to `call` now, if it goes to `target`.
     pub fn rule_on_call(&self, target: &Target, call: &Call) -> Ruling {
-        self.decide_on_arguments(target, call.source(), &call.arguments, &call.decoded)
+        self.rule_on_arguments(target, call.source(), &call.arguments)
     }
 
     /// The rules with `args` that are tried on a call to `target`.
@@ -162,29 +174,6 @@ impl Policy {
     fn candidates(&self, target: &Target, source: Source) -> impl Iterator<Item = &Rule> {
         self.used_rules()
             .filter(move |rule| self.applies(rule, target, source))
-    }
-
-    fn decide_on_arguments(
-        &self,
-        target: &Target,
-        source: Source,
-        arguments: &str,
-        decoded: &OnceLock<Option<Box<Value>>>,
-    ) -> Ruling {
-        let findings = Findings::new(&self.place);
-        let ruling = self.decide(target, source, |rule| {
-            let Some(arguments) = decoded.get_or_init(|| serde_json::from_str(arguments).ok())
-            else {
-                return rule.effect.restricts();
-            };
-            rule.conditions
-                .iter()
-                .all(|condition| condition.is_met(arguments, rule.effect, &findings))
-        });
-        Ruling {
-            met_relative_path: findings.met_relative_path.get(),
-            ..ruling
-        }
     }
 
     fn decide(

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use mcpgate_os::{Ownership, Stamp};
+use mcpgate_os::{Ownership, Stamp, read_link};
 use mcpgate_text::Digest;
 use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
@@ -27,6 +27,8 @@ pub struct Inputs {
     stamps: BTreeMap<PathBuf, Stamp>,
     /// Where each path that was resolved led.
     resolved: BTreeMap<PathBuf, Option<PathBuf>>,
+    /// The target of each path that was asked about as a symlink, or `None` if it was none.
+    links: BTreeMap<PathBuf, Option<PathBuf>>,
     /// Who could change each path of which that was asked.
     owned: BTreeMap<PathBuf, Option<Ownership>>,
     /// The files that were changed so lately that their stamps could miss another change.
@@ -40,6 +42,7 @@ impl Inputs {
         self.stamps
             .keys()
             .chain(self.resolved.keys())
+            .chain(self.links.keys())
             .chain(self.owned.keys())
             .map(PathBuf::as_path)
     }
@@ -70,6 +73,10 @@ impl Inputs {
                 .resolved
                 .iter()
                 .all(|(path, real)| path.canonicalize().ok() == *real)
+            && self
+                .links
+                .iter()
+                .all(|(path, target)| read_link(path).is_ok_and(|now| now == *target))
             && self
                 .owned
                 .iter()
@@ -205,6 +212,16 @@ impl Reader {
                 real.or_else(|| is_there.then(|| path.canonicalize().ok())?)
             })
             .as_deref()
+    }
+
+    /// The target of the symlink at `path`, or `None` if something else or nothing is there. An error is not recorded.
+    pub fn link(&mut self, path: &Path) -> io::Result<Option<PathBuf>> {
+        if let Some(target) = self.inputs.links.get(path) {
+            return Ok(target.clone());
+        }
+        let target = read_link(path)?;
+        self.inputs.links.insert(path.into(), target.clone());
+        Ok(target)
     }
 
     /// Whether any of `candidates` can be run.

@@ -18,7 +18,7 @@ use crate::{
     error::RequestError,
     idle::IdleCheck,
     options::{Options, Served},
-    policy::{PolicyLoadError, load_policy},
+    policy::{PolicyLoadError, load_watched_policy},
 };
 
 /// How long the file watch alone is trusted. It misses a write through a mapping that is still open.
@@ -37,7 +37,7 @@ impl Configuration {
     /// Reads the files and hashes the pinned ones, and waits for any that is being saved, which can take long.
     pub(crate) fn read(options: &Options, gate: &mut Gate) -> Self {
         let (state, (policy, permissions)) = gate.state_after_saves(|state, reader| {
-            let policy = load_policy(options, state.checkout(), reader);
+            let policy = load_watched_policy(options, state.checkout(), reader);
             (policy, ClientPermissions::read(options, state, reader))
         });
         Self {

@@ -1,17 +1,19 @@
 //! Finding and reading the policy file.
 
 mod administrator;
-mod link;
 mod project_pattern;
 
-use std::path::PathBuf;
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
 
 use mcpgate_broker::{
     ADMINISTRATOR_FILE, AdministratorRules, AllowedModes, Mode, Place, Policy, PolicyError,
 };
 use mcpgate_gate::{AdminError, AdminPolicy, Context, Project, ReadError, Reader};
 
-use self::{link::read_link, project_pattern::ProjectPattern};
+use self::project_pattern::ProjectPattern;
 use crate::options::Options;
 
 /// Why the policy file cannot be used.
@@ -108,6 +110,28 @@ pub fn load_policy(
     policy_from_text(options, project, reader, &text.unwrap_or_default())
 }
 
+/// Like [`load_policy`], for a caller that loads it anew when anything that `reader` recorded has changed.
+pub(crate) fn load_watched_policy(
+    options: &Options,
+    project: Option<&Project>,
+    reader: &mut Reader,
+) -> Result<Policy, PolicyLoadError> {
+    // A gateway looks at every recorded path when it is idle too. Elsewhere, that could wait for a network drive.
+    let is_looked_at_anyway = |path: &Path| {
+        let is_on_the_way = |folder: &Path| path.starts_with(folder) || folder.starts_with(path);
+        is_on_the_way(options.context.home())
+            || project.is_some_and(|project| is_on_the_way(&project.root))
+    };
+    let policy = load_policy(options, project, reader)?;
+    Ok(policy.with_watched_folders(|path| {
+        if is_looked_at_anyway(path) {
+            reader.link(path)
+        } else {
+            Err(io::ErrorKind::Unsupported.into())
+        }
+    }))
+}
+
 /// The policy that would be in force if the file held `text`.
 pub fn policy_from_text(
     options: &Options,
@@ -120,7 +144,7 @@ pub fn policy_from_text(
     let mut place = Place::default();
     place.home = Some(options.context.home().into());
     place.project = project.map(|project| project.root.clone());
-    place.read_link = Some(read_link);
+    place.read_link = Some(mcpgate_os::read_link);
     place.has_no_links = Some(mcpgate_os::has_no_links);
     let covers = |text: &str, reach| {
         ProjectPattern::new(text, options.context.home(), reader).covers(project?, reach, reader)

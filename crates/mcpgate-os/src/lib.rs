@@ -13,10 +13,10 @@ mod foreground;
 mod keeper;
 #[cfg(feature = "tokio")]
 mod kept_process;
+mod links;
 mod listing;
 #[cfg(feature = "tokio")]
 mod local_socket;
-mod no_links;
 mod ownership;
 #[cfg(feature = "tokio")]
 mod pipe;
@@ -53,10 +53,10 @@ pub use foreground::{
 pub use keeper::{KEEPER_ARGUMENT, SERVER_ARGUMENT, become_kept_server, is_kept, keep, own_binary};
 #[cfg(feature = "tokio")]
 pub use kept_process::{Keeper, KeptProcess};
+pub use links::{has_no_links, read_link};
 pub use listing::OpenFolder;
 #[cfg(feature = "tokio")]
 pub use local_socket::{LocalListener, LocalReader, LocalStream, LocalWriter};
-pub use no_links::has_no_links;
 pub use ownership::Ownership;
 #[cfg(feature = "tokio")]
 pub use pipe::{WatchedInput, closed_by_child};

@@ -1,6 +1,7 @@
 //! The `under` matcher.
 
 use std::{
+    borrow::Cow,
     ffi::OsStr,
     path::{Component, Path, PathBuf},
 };
@@ -11,17 +12,22 @@ use crate::place::PathResolver;
 /// Linux's `PATH_MAX`.
 const MAX_PATH_BYTES: usize = 4096;
 
-/// A folder that a rule names. Its links are followed for each call, since they can change.
+/// A folder that a rule names.
 #[derive(Clone, Debug)]
 pub(crate) struct Folder {
     pub(crate) path: PathBuf,
     /// The project that it is in, if it is for an `allow`. A repository can make its `src` a link to anywhere.
     pub(crate) bound: Option<PathBuf>,
+    /// Where it leads, if the host watches the way. Otherwise its links are followed for each call.
+    pub(crate) real: Option<PathBuf>,
 }
 
 impl Folder {
-    fn resolve(&self, paths: &PathResolver<'_>) -> Option<PathBuf> {
-        let real = paths.resolve(&self.path)?;
+    fn resolve(&self, paths: &PathResolver<'_>) -> Option<Cow<'_, Path>> {
+        let real = match &self.real {
+            Some(real) => Cow::Borrowed(real.as_path()),
+            None => Cow::Owned(paths.resolve(&self.path)?),
+        };
         match &self.bound {
             Some(project) if real != self.path && !is_ordinary_folder(&real, project) => None,
             Some(_) | None => Some(real),

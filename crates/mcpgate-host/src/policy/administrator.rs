@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use mcpgate_broker::{AdministratorRules, Place, PolicyError};
 use mcpgate_gate::{Context, Project, Reader};
 
-use super::{link::read_link, project_pattern::ProjectPattern};
+use super::project_pattern::ProjectPattern;
 
 /// The checkout around the working directory, whatever `--project` names.
 fn working_checkout(context: &Context, reader: &mut Reader) -> Option<Project> {
@@ -29,7 +29,7 @@ pub(super) fn parse(
     // With no account to ask, `HOME` alone would decide. A folder that is not known matches every path.
     place.other_home = account_home.as_ref().map(|_| context.home().into());
     place.home.clone_from(&account_home);
-    place.read_link = Some(read_link);
+    place.read_link = Some(mcpgate_os::read_link);
     for project in &projects {
         let is_in_repository = |folder: &&Path| folder.starts_with(&project.repository);
         let folders = project.root.ancestors().take_while(is_in_repository);

@@ -81,6 +81,40 @@ fn a_link_that_is_pointed_into_a_denied_folder_while_a_person_decides_stops_the_
 }
 
 #[test]
+fn the_next_call_sees_where_a_rules_folder_leads_now() {
+    let elsewhere = tempfile::tempdir().unwrap();
+    let outside = elsewhere.path().canonicalize().unwrap();
+    let policy = format!(
+        "mode = 'full_access'\n\
+         deny = [{{ args = {{ path = {{ under = ['./private/keys', '{}/keys'] }} }} }}]",
+        outside.display()
+    );
+    let world = World::with_own(&[], &policy);
+    world.write("public/keys/key", "");
+    let mut session = world.serve("");
+    let arguments = json!({"path": world.path("public/keys/key")});
+    let links = [
+        (world.path("private"), world.path("public")),
+        (outside.join("keys"), world.path("public/keys")),
+        (world.path("private"), outside.join("hop")),
+    ];
+    symlink(world.path("public"), outside.join("hop")).unwrap();
+    for (link, target) in links {
+        // After this many calls the gateway asks the kernel about changes, instead of looking at each path.
+        for _ in 0..40 {
+            assert_eq!(refusal(&session.call("own_echo", arguments.clone())), "");
+        }
+        let before = world.calls("own");
+        symlink(target, &link).unwrap();
+        let refused = session.call("own_echo", arguments.clone());
+        assert_eq!(refusal(&refused), "policy", "{}", link.display());
+        assert_eq!(world.calls("own"), before);
+        fs::remove_file(link).unwrap();
+    }
+    assert_eq!(refusal(&session.call("own_echo", arguments)), "");
+}
+
+#[test]
 fn a_refusal_and_explain_say_that_a_relative_path_cannot_be_judged() {
     let deny = "deny = [{ args = { path = { under = './secrets' } } }]";
     for policy in [WRITES_UNDER_SRC, deny] {

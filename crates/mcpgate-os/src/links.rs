@@ -1,6 +1,20 @@
-//! Asking the kernel about a whole path at once.
+//! Asking the kernel about the symlinks on a path.
 
-use std::path::Path;
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+};
+
+/// The target of the symlink at `path`, or `None` if something else or nothing is there.
+pub fn read_link(path: &Path) -> io::Result<Option<PathBuf>> {
+    match fs::read_link(path) {
+        Ok(target) => Ok(Some(target)),
+        Err(error) => match error.kind() {
+            io::ErrorKind::InvalidInput | io::ErrorKind::NotFound => Ok(None),
+            _ => Err(error),
+        },
+    }
+}
 
 /// Whether no name on `path` is a symlink, up to the first that is missing. In doubt it is `false`.
 #[cfg(target_os = "linux")]
@@ -22,7 +36,7 @@ pub fn has_no_links(_path: &Path) -> bool {
 
 #[cfg(all(test, target_os = "linux"))]
 mod tests {
-    use std::{fs, os::unix::fs::symlink};
+    use std::os::unix::fs::symlink;
 
     use super::*;
 
