@@ -86,7 +86,9 @@ fn compare(text: &str) {
     assert!(scanned.is_some() || !(params == "null" || params.starts_with('{')));
     let mut parsed = Message::parse(text).expect("a message");
     assert_eq!(parsed.check(Keys::Unique), Ok(()));
+    let envelope = *parsed.envelope();
     for message in scanned.into_iter().chain([parsed]) {
+        assert_eq!(*message.envelope(), envelope);
         let found = message.into_params();
         assert_eq!(
             our_members(&found),

@@ -1,6 +1,6 @@
 //! A line that is not a message that we accept, and what can still be told about it.
 
-use mcpgate_text::json::{Object, StructureError};
+use mcpgate_text::json::{Envelope, Object, StructureError};
 
 use crate::error_object::code;
 
@@ -55,11 +55,9 @@ pub struct BadFrame {
     pub is_response: bool,
 }
 
-/// The `id` among `members`, if it is a string or a number.
-pub(crate) fn valid_id<'a>(members: &Object<'a>) -> Option<&'a str> {
-    let id = members.get("id")?;
-    id.starts_with(|c: char| c == '"' || c == '-' || c.is_ascii_digit())
-        .then_some(id)
+/// The raw `id`, if it is a string or a number.
+pub(crate) fn valid_id(id: Option<&str>) -> Option<&str> {
+    id.filter(|id| matches!(id.as_bytes().first(), Some(b'"' | b'-' | b'0'..=b'9')))
 }
 
 impl BadFrame {
@@ -78,10 +76,11 @@ impl BadFrame {
         }
     }
 
-    /// For a line that could be split into `members`.
-    pub(crate) fn of_members(fault: FrameFault, members: &Object<'_>) -> Self {
-        let is_response = !members.has("method") && (members.has("result") || members.has("error"));
-        Self::new(fault, valid_id(members), is_response)
+    /// For a line that could be split into members.
+    #[cold]
+    pub(crate) fn of_members(fault: FrameFault, envelope: &Envelope<'_>) -> Self {
+        let is_response = envelope.method.is_none() && envelope.result.or(envelope.error).is_some();
+        Self::new(fault, valid_id(envelope.id), is_response)
     }
 
     /// For a line that cannot be parsed as a whole. Writers put the id before the payload, or last.
@@ -97,8 +96,8 @@ impl BadFrame {
         // Each end is completed to a whole object, so that the parser can read the id from it.
         let head_object = format!("{}\"\":0}}", &head[..payload_at]);
         let tail_object = tail.rfind("\"id\"").map(|at| format!("{{{}", &tail[at..]));
-        let id = valid_id(&Object::of(Some(&head_object)))
-            .or_else(|| valid_id(&Object::of(tail_object.as_deref())));
+        let id = valid_id(Object::of(Some(&head_object)).get("id"))
+            .or_else(|| valid_id(Object::of(tail_object.as_deref()).get("id")));
         Self::new(fault, id, is_response)
     }
 }

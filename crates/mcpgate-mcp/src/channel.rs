@@ -12,6 +12,7 @@ use crate::{
     process::ServerProcess,
     request::OutgoingRequest,
     revision::{Era, IMPLEMENTATION, STATELESS, meta},
+    slot::Slot,
     task::Task,
 };
 
@@ -28,16 +29,25 @@ pub(crate) struct Channel {
     pub(crate) capabilities: String,
 }
 
-/// Tells the server when nobody waits for a request any more.
-struct CancelOnDrop<'a> {
+/// A request that is on its way. Dropping it before its reply tells the server that nobody waits any more.
+#[must_use]
+pub struct SentRequest<'a> {
     channel: &'a Channel,
     id: u64,
+    reply: Rc<Slot<Reply>>,
     sends_notification: bool,
     /// Dropping this closes the request's HTTP stream.
     _post: Option<Task>,
 }
 
-impl Drop for CancelOnDrop<'_> {
+impl SentRequest<'_> {
+    /// Waits for the reply.
+    pub fn reply(&self) -> impl Future<Output = Reply> {
+        self.reply.take()
+    }
+}
+
+impl Drop for SentRequest<'_> {
     fn drop(&mut self) {
         let was_open = self.channel.exchange.abandon(self.id);
         if was_open && self.sends_notification {
@@ -51,6 +61,14 @@ impl Drop for CancelOnDrop<'_> {
 impl Channel {
     /// Sends a request in the form of `era`, and waits for its reply.
     pub(crate) async fn request(&self, era: Era, request: &OutgoingRequest<'_>) -> Reply {
+        self.send(era, request)?.reply().await
+    }
+
+    pub(crate) fn send(
+        &self,
+        era: Era,
+        request: &OutgoingRequest<'_>,
+    ) -> Result<SentRequest<'_>, Failure> {
         if let Transport::Process(process) = &self.transport
             && process.input.backlog() > MAX_FRAME_BYTES
         {
@@ -71,15 +89,13 @@ impl Channel {
         let is_opening = matches!(request.method, "initialize" | "server/discover");
         // On stateless HTTP, closing the stream is the cancellation.
         let closing_cancels = post.is_some() && era == Era::Stateless;
-        let _cancel = CancelOnDrop {
+        Ok(SentRequest {
             channel: self,
             id,
+            reply,
             sends_notification: !is_opening && !closing_cancels,
             _post: post,
-        };
-        reply
-            .await
-            .unwrap_or_else(|_| Err(Failure::Broken("the connection closed".into())))
+        })
     }
 
     fn write(&self, out: &mut String, id: u64, era: Era, request: &OutgoingRequest<'_>) {

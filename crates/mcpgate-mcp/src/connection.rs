@@ -11,7 +11,7 @@ use mcpgate_text::json::Object;
 use tokio::time::timeout;
 
 use crate::{
-    channel::{Channel, Transport},
+    channel::{Channel, SentRequest, Transport},
     exchange::Exchange,
     failure::{Failure, Reply},
     handshake::{self, Agreement},
@@ -171,6 +171,16 @@ impl Connection {
         } else {
             self.channel.request(self.era, request).await
         }
+    }
+
+    /// Whether [`send`](Self::send) does all that [`request`](Self::request) would.
+    pub fn never_resends(&self) -> bool {
+        matches!(self.channel.transport, Transport::Process(_))
+    }
+
+    /// Sends a request once, so that the caller need not keep it while it waits.
+    pub fn send(&self, request: &OutgoingRequest<'_>) -> Result<SentRequest<'_>, Failure> {
+        self.channel.send(self.era, request)
     }
 
     /// Sends a notification.

@@ -2,12 +2,12 @@
 
 use std::{
     cell::{Cell, RefCell},
-    collections::BTreeMap,
+    collections::{BTreeMap, HashMap},
     rc::Rc,
 };
 
 use mcpgate_text::json::{Keys, Object};
-use tokio::sync::{Notify, oneshot};
+use tokio::sync::Notify;
 
 use crate::{
     bad_frame::{BadFrame, FrameFault},
@@ -18,6 +18,7 @@ use crate::{
     log_line,
     request::OnProgress,
     revision::meta,
+    slot::Slot,
     task::Task,
 };
 
@@ -29,7 +30,7 @@ const MAX_REPLY_STARTS: usize = 16;
 
 /// One of our requests that has no reply yet.
 struct Waiter {
-    reply: oneshot::Sender<Reply>,
+    reply: Rc<Slot<Reply>>,
     progress: Option<OnProgress>,
 }
 
@@ -40,7 +41,7 @@ pub(crate) struct Exchange {
     sender: RefCell<Option<FrameSender>>,
     last_id: Cell<u64>,
     has_replied: Cell<bool>,
-    waiters: RefCell<BTreeMap<u64, Waiter>>,
+    waiters: RefCell<HashMap<u64, Waiter, foldhash::fast::RandomState>>,
     /// The tasks that answer the server's own requests, by raw id.
     questions: RefCell<BTreeMap<String, Task>>,
     end_reason: RefCell<Option<String>>,
@@ -104,17 +105,19 @@ impl Exchange {
     pub(crate) fn open_request(
         &self,
         progress: Option<OnProgress>,
-    ) -> Result<(u64, oneshot::Receiver<Reply>), Failure> {
+    ) -> Result<(u64, Rc<Slot<Reply>>), Failure> {
         if let Some(why) = &*self.end_reason.borrow() {
             return Err(Failure::Broken(why.clone()));
         }
         let id = self.last_id.get() + 1;
         self.last_id.set(id);
-        let (reply, receiver) = oneshot::channel();
-        self.waiters
-            .borrow_mut()
-            .insert(id, Waiter { reply, progress });
-        Ok((id, receiver))
+        let reply = Rc::new(Slot::default());
+        let waiter = Waiter {
+            reply: reply.clone(),
+            progress,
+        };
+        self.waiters.borrow_mut().insert(id, waiter);
+        Ok((id, reply))
     }
 
     pub(crate) fn is_open(&self, id: u64) -> bool {
@@ -128,7 +131,7 @@ impl Exchange {
 
     pub(crate) fn complete(&self, id: u64, reply: Reply) {
         if let Some(waiter) = self.waiters.borrow_mut().remove(&id) {
-            _ = waiter.reply.send(reply);
+            waiter.reply.put(reply);
         }
     }
 
@@ -136,7 +139,7 @@ impl Exchange {
     pub(crate) fn end(&self, why: &str) {
         self.end_reason.borrow_mut().get_or_insert(why.into());
         for waiter in self.waiters.take().into_values() {
-            _ = waiter.reply.send(Err(Failure::Broken(why.into())));
+            waiter.reply.put(Err(Failure::Broken(why.into())));
         }
         drop(self.sender.take());
         drop(self.questions.take());

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use mcpgate_text::json::{self, Keys, Message, Object};
+use mcpgate_text::json::{self, Envelope, Keys, Message, Object};
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
@@ -45,43 +45,40 @@ impl<'a> Frame<'a> {
     /// With [`Keys::Unique`], [`Object::arguments`] takes checked arguments from its `params` without
     /// reading them again.
     pub fn parse(line: &'a [u8], keys: Keys) -> Result<Self, BadFrame> {
-        let text =
-            str::from_utf8(line).map_err(|_| BadFrame::of_unparsed(FrameFault::NotUtf8, line))?;
+        let text = simdutf8::basic::from_utf8(line)
+            .map_err(|_| BadFrame::of_unparsed(FrameFault::NotUtf8, line))?;
         let message = match Message::scan(text, keys) {
             Some(message) => message,
             None => read_in_steps(text, keys)?,
         };
-        let members = message.members();
-        let invalid = |fault| BadFrame::of_members(fault, members);
-        if members.get("jsonrpc") != Some("\"2.0\"") {
+        let envelope = message.envelope();
+        let invalid = |fault| BadFrame::of_members(fault, envelope);
+        if envelope.jsonrpc != Some("\"2.0\"") {
             return Err(invalid(FrameFault::WrongVersion));
         }
-        let Some(method) = members.text("method") else {
-            return Self::response(members).ok_or_else(|| invalid(FrameFault::NoPayload));
+        let Some(method) = envelope.method.and_then(json::text) else {
+            return Self::response(envelope).ok_or_else(|| invalid(FrameFault::NoPayload));
         };
-        // `params` stays among the members only if it could not be split.
-        if members.has("params") {
+        if envelope.has_unsplit_params {
             return Err(invalid(FrameFault::InvalidParams));
         }
-        if !members.has("id") {
+        if envelope.id.is_none() {
             let params = message.into_params();
             return Ok(Self::Notification { method, params });
         }
-        let id = valid_id(members).ok_or_else(|| invalid(FrameFault::InvalidId))?;
+        let id = valid_id(envelope.id).ok_or_else(|| invalid(FrameFault::InvalidId))?;
         let params = message.into_params();
         Ok(Self::Request { id, method, params })
     }
 
-    fn response(members: &Object<'a>) -> Option<Self> {
-        let outcome = if let Some(error) = members.get("error") {
-            Err(error)
-        } else if members.has("result") {
+    fn response(envelope: &Envelope<'a>) -> Option<Self> {
+        let outcome = match (envelope.error, envelope.result) {
+            (Some(error), _) if error != "null" => Err(error),
             // A `null` result counts as an empty one.
-            Ok(members.get("result").unwrap_or("{}"))
-        } else {
-            return None;
+            (_, Some("null")) => Ok("{}"),
+            (_, result) => Ok(result?),
         };
-        let id = members.get("id");
+        let id = envelope.id.filter(|id| *id != "null");
         Some(Self::Response { id, outcome })
     }
 }
@@ -94,7 +91,7 @@ fn read_in_steps(text: &str, keys: Keys) -> Result<Message<'_>, BadFrame> {
         Ok(()) => Ok(message),
         Err(error) => Err(BadFrame::of_members(
             FrameFault::Structure(error),
-            message.members(),
+            message.envelope(),
         )),
     }
 }
@@ -130,11 +127,15 @@ pub fn batch(line: &[u8]) -> Option<Vec<&[u8]>> {
 
 /// Appends a response. `outcome` is the JSON text of its result, or of its error object.
 pub fn write_response(out: &mut String, id: &str, outcome: Result<&str, &str>) {
-    out.extend([r#"{"jsonrpc":"2.0","id":"#, id]);
+    out.push_str(r#"{"jsonrpc":"2.0","id":"#);
+    out.push_str(id);
     match outcome {
-        Ok(result) => out.extend([r#","result":"#, result, "}\n"]),
-        Err(error) => out.extend([r#","error":"#, error, "}\n"]),
+        Ok(_) => out.push_str(r#","result":"#),
+        Err(_) => out.push_str(r#","error":"#),
     }
+    let (Ok(payload) | Err(payload)) = outcome;
+    out.push_str(payload);
+    out.push_str("}\n");
 }
 
 /// Appends a request, or with no id a notification. `params` appends the members of its parameters.
@@ -146,7 +147,9 @@ pub fn write_call(
 ) {
     out.push_str(r#"{"jsonrpc":"2.0","#);
     if let Some(id) = id {
-        out.extend([r#""id":"#, id, ","]);
+        out.push_str(r#""id":"#);
+        out.push_str(id);
+        out.push(',');
     }
     out.push_str(r#""method":"#);
     json::push_quoted(out, method);

@@ -29,10 +29,12 @@ mod process;
 mod request;
 pub mod revision;
 mod server_output;
+mod slot;
 mod task;
 mod tls;
 
 pub use back_off::BackOff;
+pub use channel::SentRequest;
 pub use connection::{ConnectOptions, Connection, Endpoint};
 pub use error_object::ErrorObject;
 pub use failure::{Denial, Failure, Reply};
@@ -45,4 +47,5 @@ pub use mcpgate_text::json;
 pub use outbox::Outbox;
 pub use output::command_output;
 pub use request::{OnProgress, OutgoingRequest};
+pub use slot::Slot;
 pub use task::Task;

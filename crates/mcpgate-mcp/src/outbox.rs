@@ -13,6 +13,8 @@ use tokio::{
     sync::Notify,
 };
 
+use crate::slot::Slot;
+
 /// Past this backlog, whatever feeds the outbox should wait.
 const HIGH_WATER: usize = 1024 * 1024;
 
@@ -22,7 +24,7 @@ struct Shared {
     writing: Cell<usize>,
     closed: Cell<bool>,
     has_written: Cell<bool>,
-    filled: Notify,
+    filled: Slot<()>,
     drained: Notify,
 }
 
@@ -36,7 +38,7 @@ impl Outbox {
         if !self.0.closed.get() {
             let mut queued = self.0.queued.borrow_mut();
             if queued.is_empty() {
-                self.0.filled.notify_one();
+                self.0.filled.put(());
             }
             write(&mut queued);
         }
@@ -98,7 +100,7 @@ impl Outbox {
     ) {
         let mut batch = String::new();
         while !self.0.closed.get() {
-            self.0.filled.notified().await;
+            self.0.filled.take().await;
             std::mem::swap(&mut batch, &mut self.0.queued.borrow_mut());
             self.0.writing.set(batch.len());
             before_write();

@@ -6,5 +6,5 @@ use std::io;
 pub fn random_id() -> io::Result<String> {
     let mut bytes = [0; 16];
     getrandom::fill(&mut bytes).map_err(|error| io::Error::other(error.to_string()))?;
-    Ok(hex::encode(bytes))
+    Ok(const_hex::encode(bytes))
 }

@@ -19,16 +19,14 @@ impl Digest {
 
     /// The hex digits alone, for file names.
     pub fn hex(&self) -> String {
-        hex::encode(self.0)
+        const_hex::encode(self.0)
     }
 }
 
 impl fmt::Display for Digest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut digits = [0; 64];
-        hex::encode_to_slice(self.0, &mut digits).map_err(|_| fmt::Error)?;
         f.write_str(PREFIX)?;
-        f.write_str(str::from_utf8(&digits).map_err(|_| fmt::Error)?)
+        f.write_str(const_hex::Buffer::<32>::new().format(&self.0))
     }
 }
 
@@ -43,8 +41,12 @@ impl FromStr for Digest {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let mut bytes = [0; 32];
-        let digits = text.strip_prefix(PREFIX).ok_or(EXPECTED_FORM)?;
-        hex::decode_to_slice(digits, &mut bytes).map_err(|_| EXPECTED_FORM)?;
+        // The decoder would also take `0x` before the digits.
+        let digits = text
+            .strip_prefix(PREFIX)
+            .filter(|digits| digits.len() == 64);
+        let digits = digits.ok_or(EXPECTED_FORM)?;
+        const_hex::decode_to_slice(digits, &mut bytes).map_err(|_| EXPECTED_FORM)?;
         Ok(Self(bytes))
     }
 }
@@ -75,5 +77,26 @@ pub fn digest_of_reader(mut reader: impl io::Read) -> io::Result<Digest> {
             return Ok(hasher.finish());
         }
         hasher.update(&chunk[..length]);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_digest_is_read_back_only_from_the_form_that_it_prints() {
+        let digest = Digest::of("abc");
+        let digits = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad";
+        assert_eq!(digest.to_string(), format!("sha256:{digits}"));
+        assert_eq!(digest.to_string().parse(), Ok(digest));
+        for text in [
+            digits.into(),
+            format!("sha256:0x{digits}"),
+            format!("sha256:0x{}", &digits[2..]),
+            format!("sha256:{}", &digits[1..]),
+        ] {
+            assert_eq!(text.parse::<Digest>(), Err(EXPECTED_FORM), "{text}");
+        }
     }
 }

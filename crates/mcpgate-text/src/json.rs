@@ -2,6 +2,7 @@
 
 mod arguments;
 mod check;
+mod envelope;
 mod message;
 mod object;
 mod scan;
@@ -12,6 +13,7 @@ mod value;
 
 pub use arguments::{Arguments, ArgumentsError};
 pub use check::{Keys, MAX_DEPTH, StructureError, check};
+pub use envelope::Envelope;
 pub use message::Message;
 pub use object::Object;
 pub use value::{list, one_line, push_quoted, quoted, text};

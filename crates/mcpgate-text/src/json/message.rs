@@ -4,6 +4,7 @@ use serde::Deserializer;
 
 use super::{
     check::{Keys, StructureError, assure},
+    envelope::Envelope,
     object::{Object, Splitter},
     scan,
 };
@@ -11,8 +12,16 @@ use super::{
 /// A message, split into members. It keeps its text, so that a check applies to exactly these members.
 pub struct Message<'a> {
     text: &'a str,
-    members: Object<'a>,
+    envelope: Envelope<'a>,
     params: Object<'a>,
+}
+
+fn envelope_of<'a>(members: &Object<'a>) -> Envelope<'a> {
+    let mut envelope = Envelope::default();
+    for (key, value) in members.members() {
+        envelope.add(key, value);
+    }
+    envelope
 }
 
 impl<'a> Message<'a> {
@@ -20,10 +29,10 @@ impl<'a> Message<'a> {
     ///
     /// It gives `None` if either would fail, or if `params` cannot be split. Those two then say why.
     pub fn scan(text: &'a str, rule: Keys) -> Option<Self> {
-        let (members, params) = scan::message(text, rule)?;
+        let (envelope, params) = scan::message(text, rule)?;
         Some(Self {
             text,
-            members: Object::of_members(members),
+            envelope,
             params: Object::of_members(params),
         })
     }
@@ -33,7 +42,7 @@ impl<'a> Message<'a> {
         Self::parse_with_params(text).or_else(|_| {
             Ok(Self {
                 text,
-                members: serde_json::from_str(text)?,
+                envelope: envelope_of(&serde_json::from_str(text)?),
                 params: Object::default(),
             })
         })
@@ -46,14 +55,15 @@ impl<'a> Message<'a> {
         reader.end()?;
         Ok(Self {
             text,
-            members,
+            envelope: envelope_of(&members),
             params: params.unwrap_or_default(),
         })
     }
 
-    /// Its members. `params` is among them only if it is neither an object nor `null`.
-    pub fn members(&self) -> &Object<'a> {
-        &self.members
+    /// Its members, but for `params`.
+    #[inline]
+    pub fn envelope(&self) -> &Envelope<'a> {
+        &self.envelope
     }
 
     /// Checks the depth and keys of the whole message. After a pass with [`Keys::Unique`],
@@ -64,6 +74,7 @@ impl<'a> Message<'a> {
     }
 
     /// The members of `params`.
+    #[inline]
     pub fn into_params(self) -> Object<'a> {
         self.params
     }

@@ -70,6 +70,7 @@ impl<'a> Object<'a> {
     }
 
     /// The members of `json`, or none if it is missing or not an object.
+    #[inline]
     pub fn of(json: Option<&'a str>) -> Self {
         json.and_then(|json| Self::parse(json).ok())
             .unwrap_or_default()
@@ -89,11 +90,13 @@ impl<'a> Object<'a> {
     }
 
     /// A member that is a string.
+    #[inline]
     pub fn text(&self, key: &str) -> Option<Cow<'a, str>> {
         text(self.get(key)?)
     }
 
     /// A member that is an object, or else an empty one.
+    #[inline]
     pub fn object(&self, key: &str) -> Self {
         Self::of(self.get(key))
     }
@@ -115,6 +118,7 @@ impl<'a> Object<'a> {
     }
 
     /// Whether it has no members.
+    #[inline]
     pub fn is_empty(&self) -> bool {
         self.members.is_empty()
     }
@@ -126,10 +130,13 @@ impl<'a> Object<'a> {
     }
 
     /// The object with `key` set to the JSON text `value`, or without it for `None`.
+    #[inline]
     pub fn with(mut self, key: &'a str, value: impl Into<Option<&'a str>>) -> Self {
         let existing = self.members.iter().position(|member| member.key == key);
         let position = existing.unwrap_or(self.members.len());
-        self.members.retain(|member| member.key != key);
+        if existing.is_some() {
+            self.members.retain(|member| member.key != key);
+        }
         if let Some(value) = value.into() {
             let key = key.into();
             self.members.insert(position, Member { key, value });

@@ -6,6 +6,7 @@ use std::{borrow::Cow, ops::Range};
 
 use super::{
     check::{Assurance, Keys, MAX_DEPTH, has_duplicate},
+    envelope::Envelope,
     token::{literal_end, number_end, string_end},
     value::text,
 };
@@ -46,8 +47,8 @@ pub(super) fn object(json: &str) -> Option<Members<'_>> {
     Some(Members::unchecked(members))
 }
 
-/// A message's members, and apart from them those of its `params`, which must be an object or `null`.
-pub(super) fn message(json: &str, rule: Keys) -> Option<(Members<'_>, Members<'_>)> {
+/// A message's envelope, and the members of its `params`, which must be an object or `null`.
+pub(super) fn message(json: &str, rule: Keys) -> Option<(Envelope<'_>, Members<'_>)> {
     match rule {
         Keys::Unique => Scanner::<true>::new(json).message(),
         Keys::Any => Scanner::<false>::new(json).message(),
@@ -86,17 +87,19 @@ impl<'a, const UNIQUE_KEYS: bool> Scanner<'a, UNIQUE_KEYS> {
         (self.skip_blanks(bytes, end) == bytes.len()).then_some(())
     }
 
-    fn message(mut self) -> Option<(Members<'a>, Members<'a>)> {
+    fn message(mut self) -> Option<(Envelope<'a>, Members<'a>)> {
         let bytes = self.json.as_bytes();
-        let mut members = Vec::with_capacity(4);
+        let mut envelope = Envelope::default();
         let mut params = Vec::new();
         self.whole(|scanner, at| {
             scanner.object(bytes, at, 0, |scanner, key, at| {
                 let key = scanner.decode(key)?;
                 if key != "params" {
-                    return scanner.member(key, at, 1, &mut members);
+                    let (value, end) = scanner.raw_value(at, 1)?;
+                    envelope.add(&key, value);
+                    return Some(end);
                 }
-                params.clear();
+                params = Vec::with_capacity(4);
                 let (at, first) = scanner.next_token(bytes, at)?;
                 match first {
                     b'{' => scanner.split(at, 1, &mut params),
@@ -110,7 +113,7 @@ impl<'a, const UNIQUE_KEYS: bool> Scanner<'a, UNIQUE_KEYS> {
             Assurance::SyntaxOnly
         };
         Some((
-            Members::unchecked(members),
+            envelope,
             Members {
                 list: params,
                 assurance,
@@ -121,25 +124,20 @@ impl<'a, const UNIQUE_KEYS: bool> Scanner<'a, UNIQUE_KEYS> {
     /// Reads an object, and adds its members to `members`.
     fn split(&mut self, at: usize, depth: usize, members: &mut Vec<Member<'a>>) -> Option<usize> {
         self.object(self.json.as_bytes(), at, depth, |scanner, key, at| {
-            scanner.member(scanner.decode(key)?, at, depth + 1, members)
+            let key = scanner.decode(key)?;
+            let (value, end) = scanner.raw_value(at, depth + 1)?;
+            members.push(Member { key, value });
+            Some(end)
         })
     }
 
-    /// Reads a value, and adds it to `members` under `key`.
+    /// Reads a value, and gives its text too.
     #[inline(always)]
-    fn member(
-        &mut self,
-        key: Cow<'a, str>,
-        at: usize,
-        depth: usize,
-        members: &mut Vec<Member<'a>>,
-    ) -> Option<usize> {
+    fn raw_value(&mut self, at: usize, depth: usize) -> Option<(&'a str, usize)> {
         let bytes = self.json.as_bytes();
         let (start, _) = self.next_token(bytes, at)?;
         let end = self.value(bytes, start, depth)?;
-        let value = self.json.get(start..end)?;
-        members.push(Member { key, value });
-        Some(end)
+        Some((self.json.get(start..end)?, end))
     }
 
     #[inline(always)]

@@ -23,11 +23,16 @@ fn assert_read_alike(json: &str) {
         "{json}"
     );
 
-    let parts = |message: Message<'_>| (shown(message.members()), shown(&message.into_params()));
+    let parts = |message: Message<'_>| {
+        (
+            format!("{:?}", message.envelope()),
+            shown(&message.into_params()),
+        )
+    };
     for rule in [Keys::Unique, Keys::Any] {
         let expected = Message::parse(json).ok().and_then(|mut message| {
             message.check(rule).ok()?;
-            (!message.members().has("params")).then_some(message)
+            (!message.envelope().has_unsplit_params).then_some(message)
         });
         assert_eq!(
             Message::scan(json, rule).map(parts),
@@ -58,6 +63,9 @@ const KEYS: &[&str] = &[
     "b",
     "abc",
     "axc",
+    "id",
+    r"\u0069d",
+    "result",
     "params",
     r"p\u0061rams",
     "é",
@@ -155,20 +163,33 @@ fn every_short_number_is_read_alike() {
 }
 
 #[test]
-fn every_character_is_read_alike_at_each_place_in_a_word_or_block() {
+fn every_character_is_read_alike_at_each_place_in_a_step_or_block() {
     for character in (0..=u8::MAX).map(char::from) {
         for escape in [format!(r"\{character}"), format!(r"\u00{character}0")] {
             assert_read_alike_anywhere(&format!(r#""{escape}""#));
         }
         assert_read_alike_anywhere(&format!("{character}{{}}{character}"));
-        for before in (0..17).chain([71, 72, 100, 135, 136, 199, 200]) {
+        for before in (0..33).chain([143, 144, 160, 176, 207, 208, 271, 272, 290, 299, 300]) {
             let inside = format!(
                 "{}{character}{}",
                 "x".repeat(before),
-                "x".repeat(200 - before)
+                "x".repeat(300 - before)
             );
             assert_read_alike(&format!(r#"{{"a":"{inside}"}}"#));
             assert_eq!(quoted(&inside), Value::from(inside).to_string());
+        }
+    }
+}
+
+#[test]
+fn a_special_character_is_found_at_each_place_in_a_text_of_each_length() {
+    for length in 0..230 {
+        let plain = "x".repeat(length);
+        assert_eq!(quoted(&plain), format!(r#""{plain}""#));
+        for at in 0..length {
+            let inside = format!("{}\n{}", &plain[..at], &plain[at + 1..]);
+            assert_eq!(quoted(&inside), Value::from(inside.as_str()).to_string());
+            assert_eq!(text(&format!(r#""{inside}""#)), None);
         }
     }
 }

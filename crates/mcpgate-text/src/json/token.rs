@@ -3,10 +3,12 @@
 //! Each function takes the offset of a token's first byte. It gives the offset after its last, or `None` if the
 //! token is not valid.
 
-const WORD: usize = 8;
-const BLOCK: usize = 64;
-/// Most strings end within this many words. Only a longer run of plain text repays a search by blocks.
-const WORDS_BEFORE_BLOCKS: usize = 8;
+use wide::u8x16;
+
+const STEP: usize = 16;
+const STEPS_IN_BLOCK: usize = 4;
+/// Most strings end within this many steps. Only a longer run of plain text repays a search by blocks.
+const STEPS_BEFORE_BLOCKS: usize = 8;
 
 /// Whether a string cannot hold `byte` as it is.
 #[inline]
@@ -14,60 +16,66 @@ fn is_special(byte: u8) -> bool {
     (byte < b' ') | (byte == b'"') | (byte == b'\\')
 }
 
-/// The offset of the first special byte in `word`, found by testing all eight as one number.
-#[inline]
-fn special_in_word(word: [u8; WORD]) -> Option<usize> {
-    let each = |byte| u64::from_le_bytes([byte; WORD]);
-    let word = u64::from_le_bytes(word);
-    // An ASCII byte gains its top bit when a greater one is subtracted. The borrow spoils only later bytes.
-    // Flipping bit 1 turns the quote into 0x20, next to the control characters, so one subtraction finds both.
-    let control_or_quote = (word ^ each(0x02)).wrapping_sub(each(0x21));
-    let backslash = (word ^ each(b'\\')).wrapping_sub(each(0x01));
-    let found = (control_or_quote | backslash) & !word & each(0x80);
-    (found != 0).then(|| found.trailing_zeros() as usize / 8)
+/// The same test on all bytes of `step` at once.
+#[inline(always)]
+fn test_step(step: [u8; STEP]) -> u8x16 {
+    let bytes = u8x16::from_array(step);
+    // Flipping bit 1 turns the quote into 0x20, next to the control characters, so one comparison finds both.
+    let flipped = bytes ^ u8x16::splat(0x02);
+    flipped.min(u8x16::splat(0x20)).simd_eq(flipped) | bytes.simd_eq(u8x16::splat(b'\\'))
+}
+
+#[inline(always)]
+fn special_in_step(step: [u8; STEP]) -> Option<usize> {
+    let found = test_step(step).to_bitmask();
+    (found != 0).then(|| found.trailing_zeros() as usize)
 }
 
 /// The offset of the first special byte from `at` on.
 #[inline(always)]
 pub(super) fn next_special(bytes: &[u8], at: usize) -> Option<usize> {
-    let Some(word) = bytes.get(at..at + WORD).and_then(<[u8]>::as_array) else {
-        return next_special_far(bytes, at);
+    let Some(step) = bytes.get(at..at + STEP).and_then(<[u8]>::as_array) else {
+        return next_special_near_end(bytes, at);
     };
-    match special_in_word(*word) {
+    match special_in_step(*step) {
         Some(offset) => Some(at + offset),
-        None => next_special_far(bytes, at + WORD),
+        None => next_special_far(bytes, at + STEP),
     }
+}
+
+/// For an `at` that has less than a step after it.
+#[inline(never)]
+fn next_special_near_end(bytes: &[u8], at: usize) -> Option<usize> {
+    let rest = bytes.get(at..)?;
+    let Some(last_step) = bytes.last_chunk() else {
+        return Some(at + rest.iter().position(|byte| is_special(*byte))?);
+    };
+    let found = test_step(*last_step).to_bitmask() >> (STEP - rest.len());
+    (found != 0).then(|| at + found.trailing_zeros() as usize)
 }
 
 #[inline(never)]
 fn next_special_far(bytes: &[u8], mut at: usize) -> Option<usize> {
     loop {
-        for _ in 0..WORDS_BEFORE_BLOCKS {
-            let rest = bytes.get(at..)?;
-            let Some(word) = rest.first_chunk() else {
-                return Some(at + rest.iter().position(|byte| is_special(*byte))?);
-            };
-            if let Some(offset) = special_in_word(*word) {
+        let (steps, _) = bytes.get(at..)?.as_chunks();
+        for step in steps.iter().take(STEPS_BEFORE_BLOCKS) {
+            if let Some(offset) = special_in_step(*step) {
                 return Some(at + offset);
             }
-            at += WORD;
+            at += STEP;
         }
-        let (blocks, _) = bytes.get(at..)?.as_chunks();
-        at += BLOCK * blocks.iter().take_while(|block| is_plain(block)).count();
+        let Some(later_steps) = steps.get(STEPS_BEFORE_BLOCKS..) else {
+            return next_special_near_end(bytes, at);
+        };
+        let (blocks, _) = later_steps.as_chunks();
+        at += STEP * STEPS_IN_BLOCK * blocks.iter().take_while(|block| is_plain(block)).count();
     }
 }
 
-/// It has no early exit, so that the compiler tests the whole block with vector instructions.
 #[inline]
-fn is_plain(block: &[u8; BLOCK]) -> bool {
-    let mut lowest = u8::MAX;
-    let mut has_backslash = false;
-    for byte in block {
-        lowest = lowest.min(byte ^ 0x02);
-        has_backslash |= *byte == b'\\';
-    }
-    // As in `special_in_word`, the flipped bit puts the quote next to the control characters.
-    lowest > 0x20 && !has_backslash
+fn is_plain(block: &[[u8; STEP]; STEPS_IN_BLOCK]) -> bool {
+    let [first, second, third, fourth] = block.map(test_step);
+    (first | second | third | fourth).to_bitmask() == 0
 }
 
 /// Where a string ends, and whether it has an escape. The grammar allows a lone surrogate.
