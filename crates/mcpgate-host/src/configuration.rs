@@ -28,9 +28,34 @@ const WATCH_TRUST: Duration = Duration::from_millis(250);
 pub(crate) struct Configuration {
     pub(crate) state: Arc<GateState>,
     pub(crate) served: Served,
-    policy: Result<Policy, PolicyLoadError>,
-    permissions: Result<ClientPermissions, ReadError>,
-    passing_fault: Option<ReadError>,
+    policy: Result<Policy, RequestError>,
+    permissions: Result<ClientPermissions, RequestError>,
+    passing_refusal: Option<RequestError>,
+    /// Why every call is refused, if it is not for the policy.
+    refusal: Option<RequestError>,
+}
+
+fn refusal_for_passing_fault(why: &ReadError) -> RequestError {
+    RequestError::policy(format!(
+        "every tool call is refused while a file cannot be read: {}\n  call again in a moment",
+        visible(&why.to_string())
+    ))
+}
+
+fn refusal_for_policy(why: PolicyLoadError) -> RequestError {
+    RequestError::policy(format!(
+        "every tool call is refused, because the policy cannot be used: {why}\n  \
+         {}, and check it with `mcpgate doctor`",
+        why.remedy()
+    ))
+}
+
+fn refusal_for_client_rules(why: ReadError) -> RequestError {
+    RequestError::policy(format!(
+        "every tool call is refused, because the client's own rules cannot be read: {}\n  \
+         mend that file, and call again",
+        visible(&why.to_string())
+    ))
 }
 
 impl Configuration {
@@ -40,27 +65,30 @@ impl Configuration {
             let policy = load_watched_policy(options, state.checkout(), reader);
             (policy, ClientPermissions::read(options, state, reader))
         });
+        let permissions = permissions.map_err(refusal_for_client_rules);
+        let passing_refusal = gate.passing_fault().map(refusal_for_passing_fault);
+        let refusal = passing_refusal
+            .clone()
+            .or_else(|| state.held().map(Into::into))
+            .or_else(|| permissions.as_ref().err().cloned());
         Self {
             state,
             served: options.served.clone(),
-            policy,
+            policy: policy.map_err(refusal_for_policy),
             permissions,
-            passing_fault: gate.passing_fault().cloned(),
+            passing_refusal,
+            refusal,
         }
     }
 
     /// Why every call is refused for now, if a file could not be read for a reason that passes by itself.
     pub(crate) fn passing_refusal(&self) -> Option<RequestError> {
-        let why = self.passing_fault.as_ref()?;
-        Some(RequestError::policy(format!(
-            "every tool call is refused while a file cannot be read: {}\n  call again in a moment",
-            visible(&why.to_string())
-        )))
+        self.passing_refusal.clone()
     }
 
     /// Whether the options, the policy and the client's rules let `server` run. `None` if one cannot be read.
     pub(crate) fn wants(&self, server: &str) -> Option<bool> {
-        if self.passing_fault.is_some() {
+        if self.passing_refusal.is_some() {
             return None;
         }
         let policy = self.policy.as_ref().ok()?;
@@ -71,30 +99,14 @@ impl Configuration {
 
     /// The policy, unless every call is refused.
     pub(crate) fn policy(&self) -> Result<&Policy, RequestError> {
-        if let Some(refusal) = self.passing_refusal() {
-            return Err(refusal);
+        match &self.refusal {
+            Some(refusal) => Err(refusal.clone()),
+            None => self.policy.as_ref().map_err(Clone::clone),
         }
-        if let Some(held) = self.state.held() {
-            return Err(held.into());
-        }
-        self.permissions()?;
-        self.policy.as_ref().map_err(|why| {
-            RequestError::policy(format!(
-                "every tool call is refused, because the policy cannot be used: {why}\n  \
-                 {}, and check it with `mcpgate doctor`",
-                why.remedy()
-            ))
-        })
     }
 
     pub(crate) fn permissions(&self) -> Result<&ClientPermissions, RequestError> {
-        self.permissions.as_ref().map_err(|why| {
-            RequestError::policy(format!(
-                "every tool call is refused, because the client's own rules cannot be read: {}\n  \
-                 mend that file, and call again",
-                visible(&why.to_string())
-            ))
-        })
+        self.permissions.as_ref().map_err(Clone::clone)
     }
 
     /// Applies the policy and the client's rules to a call, or with no `arguments` to listing its tool.

@@ -2,6 +2,7 @@
 //!
 //! What the client sees, and under which names, is decided in `layout` and `welcome`.
 
+mod call_tasks;
 mod frames;
 mod hook;
 mod layout;

@@ -18,7 +18,7 @@ pub(crate) struct CallEntry<'a> {
     server: &'a str,
     tool: &'a str,
     source: Source,
-    conversation: Option<ConversationId>,
+    conversation: Option<&'a ConversationId>,
     hash: Option<Digest>,
     event: &'static str,
     is_written: bool,
@@ -38,8 +38,8 @@ impl<'a> CallEntry<'a> {
         }
     }
 
-    pub(crate) fn in_conversation(mut self, conversation: &ConversationId) -> Self {
-        self.conversation = Some(conversation.clone());
+    pub(crate) fn in_conversation(mut self, conversation: &'a ConversationId) -> Self {
+        self.conversation = Some(conversation);
         self
     }
 
@@ -110,10 +110,13 @@ impl<'a> CallEntry<'a> {
             tool: Some(self.tool),
             hash: self.hash,
             source: self.source,
-            conversation: self.conversation.as_ref(),
+            conversation: self.conversation,
             outcome,
             decided_by,
         });
+        if outcome != Outcome::Allowed.as_str() {
+            self.audit.flush_soon();
+        }
     }
 }
 

@@ -10,8 +10,10 @@ use std::{
 use jiff::Timestamp;
 use mcpgate_broker::{ConversationId, Source};
 use mcpgate_gate::{Context, Digest, Gate};
-use mcpgate_mcp::json::{push_quoted, quoted};
-use tokio::sync::Notify;
+use mcpgate_mcp::{
+    Slot,
+    json::{push_quoted, quoted},
+};
 
 use super::file::LogFile;
 use crate::log;
@@ -82,8 +84,10 @@ impl Entry<'_> {
         let mut texts = log.texts.borrow_mut();
         out.push_str(r#"{"version":1,"time":""#);
         out.push_str(texts.time(Timestamp::now()));
-        out.extend([r#"","event":""#, self.event]);
-        out.extend([r#"","project":"#, &log.project_json.borrow()]);
+        out.push_str(r#"","event":""#);
+        out.push_str(self.event);
+        out.push_str(r#"","project":"#);
+        out.push_str(&log.project_json.borrow());
         out.push_str(r#","server":"#);
         push_name(out, self.server);
         out.push_str(r#","tool":"#);
@@ -95,8 +99,10 @@ impl Entry<'_> {
             Some(hash) => _ = write!(out, r#","hash":"{hash}""#),
             None => out.push_str(r#","hash":null"#),
         }
-        out.extend([r#","source":""#, self.source.as_str()]);
-        out.extend([r#"","outcome":""#, self.outcome]);
+        out.push_str(r#","source":""#);
+        out.push_str(self.source.as_str());
+        out.push_str(r#"","outcome":""#);
+        out.push_str(self.outcome);
         out.push_str(r#"","decidedBy":"#);
         push_quoted(out, texts.words(self.decided_by));
         out.push_str(&log.account_members);
@@ -122,7 +128,7 @@ pub(crate) struct AuditLog {
     client: Option<AuditedClient>,
     file: RefCell<LogFile>,
     texts: RefCell<Texts>,
-    has_entries: Notify,
+    has_entries: Slot<()>,
     client_has_left: Cell<bool>,
 }
 
@@ -146,7 +152,7 @@ impl AuditLog {
             project_json: RefCell::new(project_json(project)),
             file: RefCell::new(LogFile::new(context)),
             texts: RefCell::default(),
-            has_entries: Notify::new(),
+            has_entries: Slot::default(),
             client_has_left: Cell::new(false),
         }
     }
@@ -167,7 +173,11 @@ impl AuditLog {
     pub(super) fn add(&self, entry: &Entry<'_>) {
         let mut file = self.file.borrow_mut();
         file.append(|out| entry.write(out, self));
-        self.has_entries.notify_one();
+    }
+
+    /// Has the collected entries written soon, for those after which nothing is sent to a server.
+    pub(crate) fn flush_soon(&self) {
+        self.has_entries.put(());
     }
 
     /// Writes all collected entries to the file. A connection does this before it sends to its server.
@@ -175,10 +185,10 @@ impl AuditLog {
         self.file.borrow_mut().flush();
     }
 
-    /// Writes entries as they come, since nothing is sent to a server after a refusal. It never returns.
+    /// Serves [`flush_soon`](Self::flush_soon). It never returns.
     pub(crate) async fn keep_flushing(&self) {
         loop {
-            self.has_entries.notified().await;
+            self.has_entries.take().await;
             self.flush();
         }
     }

@@ -146,6 +146,10 @@ impl CallPipeline {
         let result = backend
             .dispatch(&connection, cleared, logged, call.passthrough, requester)
             .await;
+        if result.is_err() {
+            // The call may have failed before it was sent, which is when its entry is written.
+            self.audit.flush_soon();
+        }
         if result.as_ref().is_err_and(is_revocation) {
             let mut entry = CallEntry::new(&self.audit, server, call.tool, source)
                 .in_conversation(&call.conversation);

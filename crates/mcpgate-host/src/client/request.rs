@@ -90,11 +90,14 @@ impl OpenRequests {
         profile: RequestProfile,
         binding: Option<Digest>,
         attempt: Attempt,
+        frame_bytes: usize,
     ) -> Result<Rc<ClientRequest>, ErrorObject> {
         if self.held_bytes.get() > 2 * MAX_FRAME_BYTES {
             let text = "too many requests are open; wait for some to finish";
             return Err(ErrorObject::new(code::INTERNAL_ERROR, text));
         }
+        let held_bytes = frame_bytes + REQUEST_BYTES;
+        self.held_bytes.update(|all| all + held_bytes);
         let request = Rc::new(ClientRequest {
             profile,
             open_requests: self.clone(),
@@ -104,7 +107,8 @@ impl OpenRequests {
             asking: Mutex::new(()),
             rounds: Cell::new(0),
             extra_handle_life: Cell::default(),
-            work: Cell::new(None),
+            held_bytes: Cell::new(Some(held_bytes)),
+            task: Cell::new(None),
         });
         request.attach(attempt);
         Ok(request)
@@ -163,12 +167,6 @@ impl OpenRequests {
     }
 }
 
-/// The task that works on a request.
-struct Work {
-    _task: Task,
-    held_bytes: usize,
-}
-
 pub(crate) struct ClientRequest {
     pub(crate) profile: RequestProfile,
     open_requests: Rc<OpenRequests>,
@@ -181,7 +179,9 @@ pub(crate) struct ClientRequest {
     asking: Mutex<()>,
     rounds: Cell<u32>,
     extra_handle_life: Cell<Duration>,
-    work: Cell<Option<Work>>,
+    /// What it counts for among the open requests. `None` once its work has ended.
+    held_bytes: Cell<Option<usize>>,
+    task: Cell<Option<Task>>,
 }
 
 /// `result` with the members that the stateless era adds. `result_type` is JSON.
@@ -215,21 +215,28 @@ impl ClientRequest {
     }
 
     /// Runs `work`, which must end with [`finish`](Self::finish), as this request's task.
-    pub(crate) fn start(&self, frame_bytes: usize, work: impl Future<Output = ()> + 'static) {
-        let held_bytes = frame_bytes + REQUEST_BYTES;
-        self.open_requests.held_bytes.update(|all| all + held_bytes);
+    pub(crate) fn start(&self, work: impl Future<Output = ()> + 'static) {
         // It is boxed because the runtime copies a future several times on its way into a task.
-        let _task = Task::spawn(Box::pin(work));
-        self.work.set(Some(Work { _task, held_bytes }));
+        self.task.set(Some(Task::spawn(Box::pin(work))));
+    }
+
+    /// Takes `task` as this request's, and says whether that may begin. It may not after a cancellation.
+    #[must_use]
+    pub(crate) fn keep_task(&self, task: Task) -> bool {
+        let is_open = self.held_bytes.get().is_some();
+        self.task.set(is_open.then_some(task));
+        is_open
+    }
+
+    fn end_work(&self) -> Option<Task> {
+        let held_bytes = self.held_bytes.take()?;
+        self.open_requests.held_bytes.update(|all| all - held_bytes);
+        self.task.take()
     }
 
     /// Drops the work where it stands, which withdraws its request for consent or cancels its call.
     fn abort(&self) {
-        if let Some(work) = self.work.take() {
-            self.open_requests
-                .held_bytes
-                .update(|all| all - work.held_bytes);
-        }
+        drop(self.end_work());
     }
 
     fn attach(self: &Rc<Self>, attempt: Attempt) {
@@ -255,8 +262,8 @@ impl ClientRequest {
         }
     }
 
-    /// Sends the final reply, once the client waits for it.
-    pub(crate) async fn finish(&self, mut reply: Result<String, ErrorObject>) {
+    /// Sends the final reply, once the client waits for it, and gives up the request's task.
+    pub(crate) async fn finish(&self, mut reply: Result<String, ErrorObject>) -> Option<Task> {
         self.awaited_by_client().await;
         if self.profile.era == Era::Stateless {
             let can_open_pages = self.profile.abilities.url && self.can_carry_questions();
@@ -267,7 +274,7 @@ impl ClientRequest {
             };
         }
         self.respond(reply.as_deref());
-        self.abort();
+        self.end_work()
     }
 
     /// Lets the retry come this much later than it usually may.

@@ -21,17 +21,18 @@ pub async fn serve(options: Options) -> io::Result<()> {
         gateway.pipeline.clone(),
     );
     let serving = gateway.clone();
-    // Reading is a task of its own, so that a frame does not wake the signal handlers' future too.
-    let mut reading = tokio::task::spawn_local(async move {
+    // This function's own future is polled whenever any task wakes, so it only waits.
+    let reading = tokio::task::spawn_local(async move {
         serving.session.read(input).await;
         serving.disconnect_client();
         serving.session.finish_open_requests().await;
     });
-    tokio::select! {
-        _ = &mut reading => {}
-        _ = signals.received() => {}
-    }
-    reading.abort();
+    let reader = reading.abort_handle();
+    let _stopping = Task::spawn(async move {
+        signals.received().await;
+        reader.abort();
+    });
+    _ = reading.await;
     gateway.disconnect_client();
     gateway.shut_down().await;
     Ok(())

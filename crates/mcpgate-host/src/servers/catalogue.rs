@@ -31,6 +31,8 @@ pub(crate) struct Item {
 
 pub(crate) struct Tool {
     pub(crate) name: Arc<str>,
+    /// The name as a JSON string.
+    pub(crate) name_json: String,
     pub(crate) json: String,
     pub(crate) read_only: bool,
     pub(crate) for_model: bool,
@@ -63,6 +65,7 @@ impl Tool {
         let app = ui.text("resourceUri").or(meta.text("ui/resourceUri"));
         let schema = tool.get("inputSchema").unwrap_or("{}");
         Self {
+            name_json: json::quoted(&key),
             name: key,
             read_only: tool.object("annotations").get("readOnlyHint") == Some("true"),
             for_model: is_visible_to(&ui, "model"),
@@ -83,7 +86,7 @@ impl Tool {
 pub(crate) struct Catalogue {
     pub(super) greeting: Rc<Greeting>,
     pub(crate) tools: Vec<Rc<Tool>>,
-    tools_by_name: HashMap<Arc<str>, Rc<Tool>>,
+    tools_by_name: HashMap<Arc<str>, Rc<Tool>, foldhash::fast::RandomState>,
     pub(crate) prompts: Vec<Item>,
     pub(crate) resources: Vec<Item>,
     pub(crate) templates: Vec<Item>,

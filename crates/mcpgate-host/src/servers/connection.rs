@@ -9,7 +9,7 @@ use mcpgate_gate::{Admitted, Context};
 use mcpgate_mcp::{
     ConnectOptions, Connection, Failure, OutgoingRequest, ParamHeader, Reply, ServerListener,
     frame::{MAX_FRAME_BYTES, code},
-    json::{self, Object},
+    json::Object,
     revision::Era,
 };
 
@@ -96,18 +96,23 @@ impl ServerConnection {
             }
             _ => return Err(broken("the call is not the one that was allowed")),
         };
-        let name = json::quoted(&target.tool);
         let params = passthrough
             .params
-            .with("name", name.as_str())
+            .with("name", tool.name_json.as_str())
             .with("arguments", arguments.as_str());
         let mut request = OutgoingRequest {
             meta: passthrough.meta,
             mirrored: &tool.mirrored,
             ..OutgoingRequest::new("tools/call", params)
         };
+        if upstream.needs_only_one_send(&self.connection) {
+            let reply = upstream.send_once(&self.connection, request);
+            drop(arguments);
+            return reply.await;
+        }
         upstream.call = Some((target, source));
-        upstream.run(&self.connection, &mut request).await
+        // It is boxed so that the future of a call that is sent once stays small.
+        Box::pin(upstream.run(&self.connection, &mut request)).await
     }
 
     /// Sends a request for a caller, who gets its progress and answers its questions.

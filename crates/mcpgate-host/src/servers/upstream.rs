@@ -10,7 +10,11 @@ use mcpgate_mcp::{
 };
 use tokio::time::Instant;
 
-use super::{inventory::Inventory, owner::Requester, questions::ServerQuestions};
+use super::{
+    inventory::Inventory,
+    owner::Requester,
+    questions::{Carrier, ServerQuestions},
+};
 use crate::{
     configuration::ConfigurationSource,
     error::{RequestError, broken},
@@ -38,29 +42,58 @@ fn plain_result(result: Object<'_>) -> String {
         .to_json()
 }
 
-impl UpstreamRequest<'_> {
+impl<'a> UpstreamRequest<'a> {
     /// Sends `request` until the server has all that it needs, and gives a result of neither era.
     pub(super) async fn run(
         &self,
         connection: &Connection,
         request: &mut OutgoingRequest<'_>,
     ) -> Reply {
+        self.pass_on_progress(request);
+        if connection.era() == Era::Stateless {
+            return Box::pin(self.run_rounds(connection, request)).await;
+        }
+        let _carrier = self.carry_questions();
+        self.send_within_timeout(connection, request).await
+    }
+
+    /// Whether [`send_once`](Self::send_once) does all that [`run`](Self::run) would.
+    pub(super) fn needs_only_one_send(&self, connection: &Connection) -> bool {
+        connection.never_resends()
+            && connection.era() == Era::Handshake
+            && self.inventory.settings().request_timeout.is_none()
+    }
+
+    /// Sends `request` now. The future does not borrow it, so a large call is not kept while its server works.
+    pub(super) fn send_once<'s>(
+        &'s self,
+        connection: &'s Connection,
+        mut request: OutgoingRequest<'_>,
+    ) -> impl Future<Output = Reply> + use<'s, 'a> {
+        self.pass_on_progress(&mut request);
+        let carrier = self.carry_questions();
+        let sent = connection.send(&request);
+        async move {
+            let _carrier = carrier;
+            let reply = sent?.reply().await;
+            reply.map_err(|failure| self.questions.labelled_failure(failure))
+        }
+    }
+
+    fn pass_on_progress(&self, request: &mut OutgoingRequest<'_>) {
         if let Some(requester) = &self.requester
             && requester.wants_progress()
         {
             let requester = requester.clone();
             request.progress = Some(Rc::new(move |params| requester.report_progress(params)));
         }
-        if connection.era() == Era::Stateless {
-            return Box::pin(self.run_rounds(connection, request)).await;
-        }
-        let _carrier = match &self.requester {
-            Some(requester) if requester.can_carry_questions() => {
-                Some(self.questions.add_carrier(requester))
-            }
-            _ => None,
-        };
-        self.send_within_timeout(connection, request).await
+    }
+
+    fn carry_questions(&self) -> Option<Rc<Carrier>> {
+        let requester = self.requester.as_ref()?;
+        requester
+            .can_carry_questions()
+            .then(|| self.questions.add_carrier(requester))
     }
 
     /// Applies `requestTimeoutMs`, which progress and open questions push back.

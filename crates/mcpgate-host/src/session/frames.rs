@@ -10,6 +10,7 @@ use mcpgate_mcp::{
 use tokio::{io::AsyncRead, time::timeout};
 
 use super::{
+    call_tasks::CallTasks,
     methods::Methods,
     notices::ChangeNotices,
     requests::{RequestFrame, RequestStarter},
@@ -71,7 +72,7 @@ impl Session {
             client: client.clone(),
             open_requests: open_requests.clone(),
             servers: resolver.servers.clone(),
-            tool_calls: Rc::new(tool_calls),
+            call_tasks: CallTasks::new(tool_calls),
             methods: Rc::new(methods),
             accepts_batches: Cell::new(false),
         };

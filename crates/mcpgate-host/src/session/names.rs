@@ -33,7 +33,7 @@ fn first_word(name: &str) -> &str {
 /// A name, once given, never leads to another server for as long as the gateway runs.
 #[derive(Default)]
 pub(super) struct NameTable {
-    routes: HashMap<Arc<str>, Route>,
+    routes: HashMap<Arc<str>, Route, foldhash::fast::RandomState>,
     /// By prefix and route.
     names: HashMap<(Arc<str>, Route), Arc<str>>,
     /// The first word of each freed name, with the servers that had one. No other gets a new name that starts so.

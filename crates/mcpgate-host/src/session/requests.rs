@@ -11,10 +11,10 @@ use mcpgate_mcp::{
 use serde_json::json;
 
 use super::{
+    call_tasks::CallTasks,
     methods::{Methods, initialize_result, supported_versions},
     params::Params,
     status,
-    tools::ToolCalls,
     welcome::Welcome,
 };
 use crate::{
@@ -38,7 +38,7 @@ pub(super) struct RequestStarter {
     pub(super) client: Rc<ClientConnection>,
     pub(super) open_requests: Rc<OpenRequests>,
     pub(super) servers: Rc<Servers>,
-    pub(super) tool_calls: Rc<ToolCalls>,
+    pub(super) call_tasks: Rc<CallTasks>,
     pub(super) methods: Rc<Methods>,
     /// Whether the client chose the one revision that has batches.
     pub(super) accepts_batches: Cell<bool>,
@@ -88,20 +88,15 @@ impl RequestStarter {
         }
         url_elicitation::check_accepted(attempt.responses.as_deref())?;
 
-        let opened = self.open_requests.open(profile, binding, attempt)?;
-        let request = opened.clone();
+        let opened = self.open_requests.open(profile, binding, attempt, bytes)?;
         if method == "tools/call" {
-            let tool_calls = self.tool_calls.clone();
-            let snapshot = snapshot.clone();
-            opened.start(bytes, async move {
-                let reply = tool_calls.call(&snapshot, &request, params).await;
-                request.finish(reply).await;
-            });
+            self.call_tasks.start(snapshot.clone(), opened, params);
         } else {
+            let request = opened.clone();
             let methods = self.methods.clone();
             let id = id.to_owned();
             let method = method.to_owned();
-            opened.start(bytes, async move {
+            opened.start(async move {
                 let answering = methods.answer(&request, &id, &method, &params);
                 let reply = request.client().output().while_room(answering).await;
                 request
@@ -175,10 +170,12 @@ impl RequestStarter {
             progress_token: None,
             responses: None,
         };
-        let opened = self.open_requests.open(profile, None, attempt)?;
+        let opened = self
+            .open_requests
+            .open(profile, None, attempt, asked.len())?;
         let request = opened.clone();
         let resolver = self.methods.resolver.clone();
-        opened.start(asked.len(), async move {
+        opened.start(async move {
             let reply = match Welcome::after_greetings(&resolver).await {
                 Ok(welcome) => Ok(initialize_result(&asked, &welcome)),
                 Err(error) => Err(error.into_rpc_error()),
