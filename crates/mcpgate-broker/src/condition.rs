@@ -18,11 +18,11 @@ pub(crate) struct Condition {
 
 impl Condition {
     /// Whether a rule with `effect` takes `arguments` to meet the condition.
-    pub(crate) fn is_met(
+    pub(crate) fn is_met<'a>(
         &self,
-        arguments: &Decoded<'_>,
+        arguments: &'a Decoded<'_>,
         effect: Effect,
-        findings: &Findings<'_>,
+        findings: &Findings<'a>,
     ) -> bool {
         let check = Check {
             matchers: &self.matchers,
@@ -33,15 +33,15 @@ impl Condition {
     }
 }
 
-struct Check<'a> {
-    matchers: &'a [Matcher],
+struct Check<'rule, 'a> {
+    matchers: &'rule [Matcher],
     effect: Effect,
-    findings: &'a Findings<'a>,
+    findings: &'rule Findings<'a>,
 }
 
-impl Check<'_> {
+impl<'a> Check<'_, 'a> {
     /// Checks `field` inside `value`, or with no `field` the value itself.
-    fn value(&self, value: &Decoded<'_>, field: Option<&str>) -> bool {
+    fn value(&self, value: &'a Decoded<'_>, field: Option<&str>) -> bool {
         match (value, field) {
             (Decoded::List(elements), _) => {
                 self.combine(elements.iter().map(|element| self.value(element, field)))
@@ -56,22 +56,18 @@ impl Check<'_> {
     }
 
     /// A key can have dots of its own, and Go's decoder ignores a key's case, so several members can be the field.
-    fn members(&self, members: &[(Cow<'_, str>, Decoded<'_>)], field: &str) -> bool {
-        let nested = field
-            .match_indices('.')
-            .map(|(at, _)| (&field[..at], Some(&field[at + 1..])));
+    fn members(&self, members: &'a [(Cow<'_, str>, Decoded<'_>)], field: &str) -> bool {
         let mut is_present = false;
         let mut is_met_by_any = false;
         let mut is_met_by_all = true;
-        for (name, rest) in nested.chain([(field, None)]) {
-            for (key, value) in members {
-                if is_same_in_any_case(key, name) {
-                    is_present |= key == name;
-                    let is_met = self.value(value, rest);
-                    is_met_by_any |= is_met;
-                    is_met_by_all &= is_met;
-                }
-            }
+        for (key, value) in members {
+            let Some((name, rest)) = split_after_key(field, key) else {
+                continue;
+            };
+            is_present |= key == name;
+            let is_met = self.value(value, rest);
+            is_met_by_any |= is_met;
+            is_met_by_all &= is_met;
         }
         if self.effect.restricts() {
             is_met_by_any
@@ -91,18 +87,27 @@ impl Check<'_> {
     }
 }
 
-fn is_same_in_any_case(key: &str, name: &str) -> bool {
-    if key.is_ascii() && name.is_ascii() {
-        key.eq_ignore_ascii_case(name)
-    } else {
-        folded(key).eq(folded(name))
+/// The whole names at the start of `field` that are `key` in any case, and the nested field after them.
+fn split_after_key<'f>(field: &'f str, key: &str) -> Option<(&'f str, Option<&'f str>)> {
+    let mut rest = field.chars();
+    if !key
+        .chars()
+        .all(|c| rest.next().map(folded) == Some(folded(c)))
+    {
+        return None;
+    }
+    let rest = rest.as_str();
+    let name = &field[..field.len() - rest.len()];
+    match rest {
+        "" => Some((name, None)),
+        _ => Some((name, Some(rest.strip_prefix('.')?))),
     }
 }
 
-fn folded(name: &str) -> impl Iterator<Item = char> {
-    name.chars().map(|c| match c {
+fn folded(c: char) -> char {
+    match c {
         'ſ' => 's',
         '\u{212a}' => 'k',
         other => other.to_ascii_lowercase(),
-    })
+    }
 }

@@ -36,6 +36,7 @@ mod effect;
 mod matcher;
 mod mode;
 mod outcome;
+mod pattern;
 mod permit;
 mod place;
 mod policy;

@@ -7,10 +7,9 @@ mod verdict;
 
 use regex_lite::{Regex, RegexBuilder};
 use serde_json::Number;
-use wildmatch::WildMatch;
 
 pub(crate) use self::{findings::Findings, folder::Folder, host::HostPattern, verdict::Verdict};
-use crate::{decoded::Decoded, effect::Effect};
+use crate::{decoded::Decoded, effect::Effect, pattern::Pattern};
 
 /// The longest text that a regular expression is run on. Its time is at most this times its own size.
 const MAX_MATCHED_BYTES: usize = 1024 * 1024;
@@ -27,7 +26,7 @@ const FIRST_INEXACT_INTEGER: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
 /// A value that `is` names.
 #[derive(Clone, Debug)]
 pub(crate) enum Literal {
-    Text(WildMatch),
+    Text(Pattern),
     Number(Number),
     Flag(bool),
 }
@@ -69,7 +68,7 @@ pub(crate) enum Matcher {
 }
 
 impl Matcher {
-    pub(crate) fn judge(&self, value: &Decoded<'_>, findings: &Findings<'_>) -> Verdict {
+    pub(crate) fn judge<'a>(&self, value: &'a Decoded<'_>, findings: &Findings<'a>) -> Verdict {
         match (self, value.as_text()) {
             (Self::Is(literals), _) => {
                 Verdict::of_any(literals.iter().filter_map(|literal| literal.judge(value)))

@@ -11,6 +11,9 @@ use std::{
 /// As many as Linux follows in one path.
 const MAX_LINKS: usize = 40;
 
+/// These lead elsewhere in the server's process than in ours.
+const DIFFERENT_IN_EACH_PROCESS: [&str; 2] = ["/proc", "/dev/fd"];
+
 /// Gives the target of the symlink at a path, or `None` if something else or nothing is there.
 pub type ReadLink = fn(&Path) -> io::Result<Option<PathBuf>>;
 
@@ -50,19 +53,6 @@ pub enum Reach {
 pub(crate) struct PathResolver<'a> {
     place: &'a Place,
     links: RefCell<BTreeMap<OsString, Option<PathBuf>>>,
-    /// The last result. No name on it is a symlink, so a path that starts like it is resolved that far.
-    last_real: RefCell<String>,
-}
-
-/// Splits `path` after the whole names that it shares with the start of `other`.
-fn split_after_shared<'a>(path: &'a str, other: &str) -> (&'a str, &'a str) {
-    let pairs = path.bytes().zip(other.bytes());
-    let same = pairs.take_while(|(one, other)| one == other).count();
-    let ends_name = |text: &str, at| matches!(text.as_bytes().get(at), None | Some(b'/'));
-    match (2..=same).rfind(|at| ends_name(path, *at) && ends_name(other, *at)) {
-        Some(at) => (&path[..at], path[at..].trim_start_matches('/')),
-        None => ("", path),
-    }
 }
 
 /// Follows `path` from `real`, and leaves that at its end.
@@ -79,8 +69,10 @@ fn walk(
             Component::ParentDir => _ = real.pop(),
             Component::Normal(name) => {
                 real.push(name);
-                // These lead elsewhere in the server's process than in ours.
-                if real.as_os_str() == "/proc" || real.as_os_str() == "/dev/fd" {
+                if DIFFERENT_IN_EACH_PROCESS
+                    .iter()
+                    .any(|folder| real.as_os_str() == *folder)
+                {
                     return None;
                 }
                 if let Some(target) = link_at(real).ok()? {
@@ -95,14 +87,16 @@ fn walk(
 }
 
 /// Where the absolute `path` leads, with each name on the way put to `link_at`.
+///
+/// A resolved path has one spelling, so it is given as text, which is faster to compare than by component.
 pub(crate) fn resolve_by_names(
     path: &Path,
     link_at: &mut impl FnMut(&Path) -> io::Result<Option<PathBuf>>,
-) -> Option<PathBuf> {
+) -> Option<String> {
     let mut real = PathBuf::new();
     let mut links_left = MAX_LINKS;
     walk(&mut real, path, &mut links_left, link_at)?;
-    Some(real)
+    real.into_os_string().into_string().ok()
 }
 
 impl<'a> PathResolver<'a> {
@@ -110,37 +104,30 @@ impl<'a> PathResolver<'a> {
         Self {
             place,
             links: RefCell::default(),
-            last_real: RefCell::default(),
         }
     }
 
     /// Where the absolute `path` leads, once the folders that it lacks are made. `None` if that is not known.
-    pub(crate) fn resolve(&self, path: &Path) -> Option<PathBuf> {
-        let mut last_real = self.last_real.borrow_mut();
-        let mut real = PathBuf::with_capacity(path.as_os_str().len());
-        let mut links_left = MAX_LINKS;
-        let mut rest = path;
-        if let Some(text) = path.to_str() {
-            let (resolved, unresolved) = split_after_shared(text, &last_real);
-            real.push(resolved);
-            rest = Path::new(unresolved);
+    pub(crate) fn resolve(&self, path: &Path) -> Option<String> {
+        if let Some(text) = path.to_str()
+            && self.leads_to_itself(text)
+        {
+            return Some(text.into());
         }
-        if real.as_os_str().is_empty() && self.has_no_links(path) {
-            walk(&mut real, rest, &mut links_left, &mut |_| Ok(None))?;
-        } else {
-            walk(&mut real, rest, &mut links_left, &mut |path| {
-                self.link_at(path)
-            })?;
-        }
-        last_real.clear();
-        last_real.push_str(real.to_str().unwrap_or_default());
-        Some(real)
+        resolve_by_names(path, &mut |path| self.link_at(path))
     }
 
-    fn has_no_links(&self, path: &Path) -> bool {
-        // The kernel stops at a missing name, and a `..` can lead from there back to a link.
-        path.to_str().is_some_and(|text| !text.contains("/.."))
-            && self.place.has_no_links.is_some_and(|test| test(path))
+    /// Whether the host's one look at the whole of the absolute `path` shows that it is resolved already.
+    pub(crate) fn leads_to_itself(&self, path: &str) -> bool {
+        let mut names = path.as_bytes().split(|byte| *byte == b'/').skip(1);
+        names.all(|name| !matches!(name, b"" | b"." | b".."))
+            && !DIFFERENT_IN_EACH_PROCESS
+                .iter()
+                .any(|folder| path.starts_with(folder))
+            && self
+                .place
+                .has_no_links
+                .is_some_and(|test| test(path.as_ref()))
     }
 
     fn link_at(&self, path: &Path) -> io::Result<Option<PathBuf>> {

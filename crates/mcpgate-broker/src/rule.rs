@@ -2,13 +2,12 @@
 
 use std::fmt;
 
-use wildmatch::WildMatch;
-
 use crate::{
     call::Target,
     condition::Condition,
     effect::Effect,
     matcher::{Folder, Matcher, as_written},
+    pattern::Pattern,
 };
 
 /// Why a rule of the file is not one of this agent's in this project.
@@ -40,15 +39,15 @@ impl fmt::Display for Unused {
 pub struct Rule {
     pub(crate) effect: Effect,
     pub(crate) line: usize,
-    pub(crate) servers: Vec<WildMatch>,
-    pub(crate) tools: Vec<WildMatch>,
+    pub(crate) servers: Vec<Pattern>,
+    pub(crate) tools: Vec<Pattern>,
     pub(crate) project: Option<String>,
     pub(crate) conditions: Vec<Condition>,
     pub(crate) left_out: Option<Unused>,
     pub(crate) is_administrators: bool,
 }
 
-fn covers(patterns: &[WildMatch], name: &str) -> bool {
+fn covers(patterns: &[Pattern], name: &str) -> bool {
     patterns.is_empty() || patterns.iter().any(|pattern| pattern.matches(name))
 }
 
@@ -70,12 +69,12 @@ impl Rule {
 
     /// Its `server` patterns. With none, it covers every server.
     pub fn servers(&self) -> Vec<String> {
-        self.servers.iter().map(WildMatch::pattern).collect()
+        self.servers.iter().map(Pattern::text).collect()
     }
 
     /// Its `tool` patterns. With none, it covers every tool.
     pub fn tools(&self) -> Vec<String> {
-        self.tools.iter().map(WildMatch::pattern).collect()
+        self.tools.iter().map(Pattern::text).collect()
     }
 
     /// Its `project`, as written.

@@ -5,12 +5,12 @@ use std::path::{Component, Path, PathBuf};
 use serde::Deserialize;
 use serde_json::Number;
 use toml::{Table, Value};
-use wildmatch::WildMatch;
 
 use crate::{
     condition::Condition,
     effect::Effect,
     matcher::{Folder, HostPattern, Literal, Matcher, whole_text_regex},
+    pattern::Pattern,
     place::{PathResolver, Place},
     rule::Rule,
 };
@@ -100,16 +100,16 @@ fn read_texts<T>(
     entries(key, value)?.iter().map(read_entry).collect()
 }
 
-fn names(key: &str, value: Option<&Value>) -> Result<Vec<WildMatch>, RuleMistake> {
+fn names(key: &str, value: Option<&Value>) -> Result<Vec<Pattern>, RuleMistake> {
     match value {
-        Some(value) => read_texts(key, value, |name| Ok(WildMatch::new(name))),
+        Some(value) => read_texts(key, value, |name| Ok(Pattern::new(name))),
         None => Ok(Vec::new()),
     }
 }
 
 fn literal(value: &Value) -> Result<Literal, RuleMistake> {
     let literal = match value {
-        Value::String(text) => Some(Literal::Text(WildMatch::new(text))),
+        Value::String(text) => Some(Literal::Text(Pattern::new(text))),
         Value::Integer(number) => Some(Literal::Number((*number).into())),
         Value::Float(number) => Number::from_f64(*number).map(Literal::Number),
         Value::Boolean(flag) => Some(Literal::Flag(*flag)),
@@ -247,7 +247,11 @@ impl RuleContext<'_> {
         let project = self.place.project.as_ref()?;
         let inside = path.strip_prefix(project).ok().or_else(|| {
             let paths = PathResolver::new(self.place);
-            let is_project = |start: &&Path| paths.resolve(start).as_ref() == Some(project);
+            let is_project = |start: &&Path| {
+                paths
+                    .resolve(start)
+                    .is_some_and(|real| Path::new(&real) == project)
+            };
             // The shortest counts, since a link in the project can lead back to it.
             let start = path.ancestors().filter(is_project).last()?;
             path.strip_prefix(start).ok()

@@ -1,21 +1,21 @@
 //! What the rules of one ruling have found out about its values, so that the next rule need not do so again.
 
 use std::{
+    borrow::Cow,
     cell::{Cell, RefCell, RefMut},
-    path::PathBuf,
 };
 
 use crate::place::{PathResolver, Place};
 
 /// What was made of the text that was last asked about.
 #[derive(Default)]
-pub(super) struct Last<T>(RefCell<Option<(String, T)>>);
+pub(super) struct Last<'a, T>(RefCell<Option<(&'a str, T)>>);
 
-impl<T> Last<T> {
-    pub(super) fn get_or_make(&self, text: &str, make: impl FnOnce() -> T) -> RefMut<'_, T> {
+impl<'a, T> Last<'a, T> {
+    pub(super) fn get_or_make(&self, text: &'a str, make: impl FnOnce() -> T) -> RefMut<'_, T> {
         RefMut::map(self.0.borrow_mut(), |last| {
-            last.take_if(|(known, _)| known != text);
-            let (_, made) = last.get_or_insert_with(|| (text.into(), make()));
+            last.take_if(|(known, _)| *known != text);
+            let (_, made) = last.get_or_insert_with(|| (text, make()));
             made
         })
     }
@@ -24,9 +24,9 @@ impl<T> Last<T> {
 pub(crate) struct Findings<'a> {
     pub(super) paths: PathResolver<'a>,
     /// The places that a path can mean.
-    pub(super) places: Last<Option<Vec<PathBuf>>>,
+    pub(super) places: Last<'a, Option<Vec<Cow<'a, str>>>>,
     /// The host of a URL.
-    pub(super) host: Last<Option<String>>,
+    pub(super) host: Last<'a, Option<Cow<'a, str>>>,
     pub(crate) met_relative_path: Cell<bool>,
 }
 

@@ -19,17 +19,22 @@ pub(crate) struct Folder {
     /// The project that it is in, if it is for an `allow`. A repository can make its `src` a link to anywhere.
     pub(crate) bound: Option<PathBuf>,
     /// Where it leads, if the host watches the way. Otherwise its links are followed for each call.
-    pub(crate) real: Option<PathBuf>,
+    pub(crate) real: Option<String>,
 }
 
 impl Folder {
-    fn resolve(&self, paths: &PathResolver<'_>) -> Option<Cow<'_, Path>> {
+    fn resolve(&self, paths: &PathResolver<'_>) -> Option<Cow<'_, str>> {
         let real = match &self.real {
-            Some(real) => Cow::Borrowed(real.as_path()),
+            Some(real) => Cow::Borrowed(real.as_str()),
             None => Cow::Owned(paths.resolve(&self.path)?),
         };
         match &self.bound {
-            Some(project) if real != self.path && !is_ordinary_folder(&real, project) => None,
+            Some(project)
+                if self.path != Path::new(&*real)
+                    && !is_ordinary_folder(Path::new(&*real), project) =>
+            {
+                None
+            }
             Some(_) | None => Some(real),
         }
     }
@@ -69,21 +74,25 @@ fn without_parent_steps(path: &Path) -> PathBuf {
 }
 
 /// Each place that a server could act on when it is given `text`.
-fn places_meant(text: &str, paths: &PathResolver<'_>) -> Option<Vec<PathBuf>> {
+fn places_meant<'a>(text: &'a str, paths: &PathResolver<'_>) -> Option<Vec<Cow<'a, str>>> {
     if !is_plain_path(text) {
         return None;
+    }
+    if paths.leads_to_itself(text) {
+        return Some(vec![text.into()]);
     }
     let written = Path::new(text);
     let tidied = text.contains("/..").then(|| without_parent_steps(written));
     let mut places = Vec::new();
     for path in [Some(written), tidied.as_deref()].into_iter().flatten() {
-        places.push(paths.resolve(path)?);
+        places.push(paths.resolve(path)?.into());
         // Moving or deleting a link acts on the link itself.
         if let (Some(parent), Some(name)) = (path.parent(), path.file_name()) {
-            places.push(paths.resolve(parent)?.join(name));
+            let link = Path::new(&paths.resolve(parent)?).join(name);
+            places.push(link.to_str()?.to_owned().into());
         }
     }
-    places.dedup_by(|one, other| one.as_os_str() == other.as_os_str());
+    places.dedup();
     Some(places)
 }
 
@@ -100,11 +109,7 @@ fn is_inside_in_any_case(place: &str, folder: &str) -> bool {
     start.is_some_and(|start| start.eq_ignore_ascii_case(folder) && is_inside(place, start))
 }
 
-fn judge_place(place: &Path, folder: &Path) -> Verdict {
-    // A resolved path has one spelling, so it can be compared as text, which is faster than by component.
-    let (Some(place), Some(folder)) = (place.to_str(), folder.to_str()) else {
-        return Verdict::CannotJudge;
-    };
+fn judge_place(place: &str, folder: &str) -> Verdict {
     if is_inside(place, folder) {
         Verdict::Holds
     } else if is_inside_in_any_case(place, folder) {
@@ -115,7 +120,7 @@ fn judge_place(place: &Path, folder: &Path) -> Verdict {
     }
 }
 
-pub(super) fn judge(folders: &[Folder], text: &str, findings: &Findings<'_>) -> Verdict {
+pub(super) fn judge<'a>(folders: &[Folder], text: &'a str, findings: &Findings<'a>) -> Verdict {
     if !text.starts_with('/') {
         findings.met_relative_path.set(true);
     }
@@ -126,10 +131,9 @@ pub(super) fn judge(folders: &[Folder], text: &str, findings: &Findings<'_>) -> 
     let Some(places) = &*places else {
         return Verdict::CannotJudge;
     };
-    let folders: Vec<_> = folders.iter().map(|folder| folder.resolve(paths)).collect();
     let verdicts = places.iter().map(|place| {
-        Verdict::of_any(folders.iter().map(|folder| match folder {
-            Some(folder) => judge_place(place, folder),
+        Verdict::of_any(folders.iter().map(|folder| match folder.resolve(paths) {
+            Some(folder) => judge_place(place, &folder),
             None => Verdict::CannotJudge,
         }))
     });
