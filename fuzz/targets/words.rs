@@ -1,10 +1,13 @@
 //! Short texts that need no file. The first byte picks the parser.
 #![no_main]
 
-// These two are private and pure. Their callers would open a socket or start git, so their source is included.
+// These parsers are private and pure. Their callers would open a socket or start git, so their source is included.
 #[expect(dead_code, reason = "the relay uses the rest")]
 #[path = "../../crates/mcpgate-relay/src/dns.rs"]
 mod dns;
+#[expect(dead_code, reason = "the relay uses the rest")]
+#[path = "../../crates/mcpgate-relay/src/proxy.rs"]
+mod proxy;
 #[expect(dead_code, reason = "the gate uses the rest")]
 #[path = "../../crates/mcpgate-gate/src/scan/base/tree.rs"]
 mod tree;
@@ -101,6 +104,34 @@ fn check_query(message: &[u8]) {
     }
 }
 
+/// The user's proxy gets one request, which names the host that was judged and no other.
+fn check_proxy_request(head: &[u8]) {
+    let Some(request) = proxy::ProxyRequest::parse(head) else {
+        return;
+    };
+    let mut headers = [httparse::EMPTY_HEADER; 256];
+    let mut passed = httparse::Request::new(&mut headers);
+    let length = passed.parse(&request.head).expect("a request");
+    assert_eq!(length, httparse::Status::Complete(request.head.len()));
+
+    let values = |name: &str| -> Vec<_> {
+        let headers = passed.headers.iter();
+        let named = headers.filter(|header| header.name.eq_ignore_ascii_case(name));
+        named.map(|header| header.value).collect()
+    };
+    assert!(values("content-length").len() + values("transfer-encoding").len() <= 1);
+    let [host_header] = values("host")[..] else {
+        panic!("not one Host header");
+    };
+    let target = passed.path.expect("a target");
+    let target = target.split_once("://").map_or(target, |(_, rest)| rest);
+    for place in [target, str::from_utf8(host_header).expect("text")] {
+        let (host, port) = authority(place).expect("a host");
+        assert_eq!(host, request.host);
+        assert!(port.is_none_or(|port| port == request.port));
+    }
+}
+
 /// No path of a commit leads out of its copy, or into a git folder.
 fn check_listing(listing: &[u8]) {
     for entry in tree::entries(listing) {
@@ -120,6 +151,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         b'h' => check_host(&text),
         b'l' => check_listing(bytes),
         b'p' => check_package(&text),
+        b'r' => check_proxy_request(bytes),
         b's' => check_shell(&text),
         b't' => check_time(&text),
         _ => {}
