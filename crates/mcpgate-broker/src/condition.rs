@@ -88,7 +88,18 @@ impl<'a> Check<'_, 'a> {
 }
 
 /// The whole names at the start of `field` that are `key` in any case, and the nested field after them.
+#[inline]
 fn split_after_key<'f>(field: &'f str, key: &str) -> Option<(&'f str, Option<&'f str>)> {
+    // Most keys are settled by their first letter, or are the field itself.
+    if let ([one, ..], [other, ..]) = (field.as_bytes(), key.as_bytes())
+        && (one | other).is_ascii()
+        && !one.eq_ignore_ascii_case(other)
+    {
+        return None;
+    }
+    if key == field {
+        return Some((field, None));
+    }
     let mut rest = field.chars();
     if !key
         .chars()

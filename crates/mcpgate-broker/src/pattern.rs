@@ -29,6 +29,7 @@ impl Pattern {
         }
     }
 
+    #[inline]
     pub(crate) fn matches(&self, text: &str) -> bool {
         match self {
             Self::Plain(plain) => text == plain,

@@ -9,7 +9,7 @@ use std::{
 use crate::{
     effect::Effect,
     mode::{AllowedModes, Mode},
-    place::{Place, resolve_by_names},
+    place::Place,
     rule::{Rule, Unused},
 };
 
@@ -66,8 +66,8 @@ impl Policy {
 
     /// The same rules, with the links on the way to each `under` folder followed now, and not for each call.
     ///
-    /// It is for a host that makes a new policy as soon as any answer of `read_link` would differ. A folder for
-    /// which `read_link` fails is still followed for each call.
+    /// Rule with it only when you have just made sure that every answer of `read_link` still holds. A folder is still
+    /// followed for each call if `read_link` fails for it, or if the call's own path has a link.
     #[must_use]
     pub fn with_watched_folders(
         mut self,
@@ -75,7 +75,7 @@ impl Policy {
     ) -> Self {
         for rule in self.rules.iter_mut().filter(|rule| rule.left_out.is_none()) {
             for folder in rule.folders_mut() {
-                folder.real = resolve_by_names(&folder.path, &mut read_link);
+                folder.watch(&mut read_link);
             }
         }
         self

@@ -6,7 +6,7 @@ use crate::{
     call::Target,
     condition::Condition,
     effect::Effect,
-    matcher::{Folder, Matcher, as_written},
+    matcher::{Folder, Matcher},
     pattern::Pattern,
 };
 
@@ -101,7 +101,10 @@ impl Rule {
         for Condition { field, matchers } in &self.conditions {
             for matcher in matchers {
                 if let Matcher::Matches(all) = matcher {
-                    found.extend(all.iter().map(|regex| (field.as_str(), as_written(regex))));
+                    found.extend(
+                        all.iter()
+                            .map(|one| (field.as_str(), one.as_written.as_str())),
+                    );
                 }
             }
         }

@@ -9,7 +9,7 @@ use toml::{Table, Value};
 use crate::{
     condition::Condition,
     effect::Effect,
-    matcher::{Folder, HostPattern, Literal, Matcher, whole_text_regex},
+    matcher::{Expression, Folder, HostPattern, Literal, Matcher},
     pattern::Pattern,
     place::{PathResolver, Place},
     rule::Rule,
@@ -177,7 +177,7 @@ impl RuleContext<'_> {
 
     fn matcher(&self, key: &str, value: &Value) -> Result<Matcher, RuleMistake> {
         let regex = |text: &str| {
-            whole_text_regex(text, self.effect).map_err(|why| RuleMistake::Regex(text.into(), why))
+            Expression::new(text, self.effect).map_err(|why| RuleMistake::Regex(text.into(), why))
         };
         let host =
             |text: &str| HostPattern::new(text).ok_or_else(|| RuleMistake::NotHost(text.into()));
@@ -238,7 +238,7 @@ impl RuleContext<'_> {
         bounded.unwrap_or(Folder {
             path,
             bound: None,
-            real: None,
+            watched: None,
         })
     }
 
@@ -259,7 +259,7 @@ impl RuleContext<'_> {
         Some(Folder {
             path: project.join(inside),
             bound: Some(project.clone()),
-            real: None,
+            watched: None,
         })
     }
 }

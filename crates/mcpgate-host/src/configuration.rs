@@ -18,17 +18,22 @@ use crate::{
     error::RequestError,
     idle::IdleCheck,
     options::{Options, Served},
-    policy::{PolicyLoadError, load_watched_policy},
+    policy::{PolicyLoadError, load_policy, with_watched_folders},
 };
 
 /// How long the file watch alone is trusted. It misses a write through a mapping that is still open.
 const WATCH_TRUST: Duration = Duration::from_millis(250);
+
+/// How long after a check a rule's folder counts as resolved. A call that has waited longer follows its links itself.
+const FOLDER_TRUST: Duration = Duration::from_millis(1);
 
 /// The gate's state, the policy and the client's own rules, as they were read together.
 pub(crate) struct Configuration {
     pub(crate) state: Arc<GateState>,
     pub(crate) served: Served,
     policy: Result<Policy, RequestError>,
+    /// The same policy, with its folders resolved as they were then.
+    watched_policy: Option<Policy>,
     permissions: Result<ClientPermissions, RequestError>,
     passing_refusal: Option<RequestError>,
     /// Why every call is refused, if it is not for the policy.
@@ -61,10 +66,20 @@ fn refusal_for_client_rules(why: ReadError) -> RequestError {
 impl Configuration {
     /// Reads the files and hashes the pinned ones, and waits for any that is being saved, which can take long.
     pub(crate) fn read(options: &Options, gate: &mut Gate) -> Self {
-        let (state, (policy, permissions)) = gate.state_after_saves(|state, reader| {
-            let policy = load_watched_policy(options, state.checkout(), reader);
-            (policy, ClientPermissions::read(options, state, reader))
-        });
+        let (state, (policy, watched_policy, permissions)) =
+            gate.state_after_saves(|state, reader| {
+                let policy = load_policy(options, state.checkout(), reader);
+                let watched_policy = policy
+                    .as_ref()
+                    .ok()
+                    .zip(state.checkout())
+                    .and_then(|(policy, project)| with_watched_folders(policy, project, reader));
+                (
+                    policy,
+                    watched_policy,
+                    ClientPermissions::read(options, state, reader),
+                )
+            });
         let permissions = permissions.map_err(refusal_for_client_rules);
         let passing_refusal = gate.passing_fault().map(refusal_for_passing_fault);
         let refusal = passing_refusal
@@ -75,6 +90,7 @@ impl Configuration {
             state,
             served: options.served.clone(),
             policy: policy.map_err(refusal_for_policy),
+            watched_policy,
             permissions,
             passing_refusal,
             refusal,
@@ -177,13 +193,28 @@ impl Configuration {
 
 /// A configuration that has every edit made before the refresh that gave it. Only a refresh makes one.
 #[derive(Clone)]
-pub(crate) struct Snapshot(Rc<Configuration>);
+pub(crate) struct Snapshot {
+    configuration: Rc<Configuration>,
+    /// When it was found to be unchanged, if that is how it was made.
+    checked_at: Option<Instant>,
+}
+
+impl Snapshot {
+    /// The policy for a call that is ruled on at once.
+    pub(crate) fn policy_for_call(&self) -> Result<&Policy, RequestError> {
+        let policy = self.policy()?;
+        match (&self.watched_policy, self.checked_at) {
+            (Some(watched), Some(checked_at)) if checked_at.elapsed() < FOLDER_TRUST => Ok(watched),
+            _ => Ok(policy),
+        }
+    }
+}
 
 impl Deref for Snapshot {
     type Target = Configuration;
 
     fn deref(&self) -> &Configuration {
-        &self.0
+        &self.configuration
     }
 }
 
@@ -268,8 +299,13 @@ impl ConfigurationSource {
     }
 
     /// The latest configuration as a snapshot. The earlier one is the proof that a refresh has happened.
-    pub(crate) fn newest_since(&self, _earlier: &Snapshot) -> Snapshot {
-        Snapshot(self.latest())
+    pub(crate) fn newest_since(&self, earlier: &Snapshot) -> Snapshot {
+        let configuration = self.latest();
+        let is_same = Rc::ptr_eq(&configuration, &earlier.configuration);
+        Snapshot {
+            configuration,
+            checked_at: earlier.checked_at.filter(|_| is_same),
+        }
     }
 
     /// Looks at every file that was read, and reads them again if one has changed.
@@ -290,7 +326,10 @@ impl ConfigurationSource {
             }
             self.reloaded.notified().await;
         }
-        Snapshot(self.latest())
+        Snapshot {
+            configuration: self.latest(),
+            checked_at: None,
+        }
     }
 
     /// Like a refresh, but it may put off reading the client's state file, and so gives no snapshot.
@@ -318,11 +357,15 @@ impl ConfigurationSource {
     /// A snapshot at once if no file has changed. It asks the file watch where there is one, instead of
     /// checking each file. `None` calls for a refresh.
     pub(crate) fn unchanged(&self) -> Option<Snapshot> {
-        if self.last_refresh.get().elapsed() > WATCH_TRUST {
+        let now = Instant::now();
+        if now > self.last_refresh.get() + WATCH_TRUST {
             return None;
         }
         self.gate.borrow_mut().as_mut()?.cached_watched_state()?;
-        Some(Snapshot(self.latest()))
+        Some(Snapshot {
+            configuration: self.latest(),
+            checked_at: Some(now),
+        })
     }
 
     async fn reload(self: Rc<Self>, mut gate: Gate) {

@@ -3,10 +3,7 @@
 mod administrator;
 mod project_pattern;
 
-use std::{
-    io,
-    path::{Path, PathBuf},
-};
+use std::{io, path::PathBuf};
 
 use mcpgate_broker::{
     ADMINISTRATOR_FILE, AdministratorRules, AllowedModes, Mode, Place, Policy, PolicyError,
@@ -110,21 +107,19 @@ pub fn load_policy(
     policy_from_text(options, project, reader, &text.unwrap_or_default())
 }
 
-/// Like [`load_policy`], for a caller that loads it anew when anything that `reader` recorded has changed.
-pub(crate) fn load_watched_policy(
-    options: &Options,
-    project: Option<&Project>,
+/// `policy` with its folders in the project resolved, if it names any folder. `reader` records the way to them.
+pub(crate) fn with_watched_folders(
+    policy: &Policy,
+    project: &Project,
     reader: &mut Reader,
-) -> Result<Policy, PolicyLoadError> {
-    // A gateway looks at every recorded path when it is idle too. Elsewhere, that could wait for a network drive.
-    let is_looked_at_anyway = |path: &Path| {
-        let is_on_the_way = |folder: &Path| path.starts_with(folder) || folder.starts_with(path);
-        is_on_the_way(options.context.home())
-            || project.is_some_and(|project| is_on_the_way(&project.root))
-    };
-    let policy = load_policy(options, project, reader)?;
-    Ok(policy.with_watched_folders(|path| {
-        if is_looked_at_anyway(path) {
+) -> Option<Policy> {
+    let mut rules = policy.rules().iter();
+    if rules.all(|rule| rule.path_arguments().is_empty()) {
+        return None;
+    }
+    Some(policy.clone().with_watched_folders(|path| {
+        // An idle gateway looks at every recorded path too. Outside the project, that could wait for a network drive.
+        if path.starts_with(&project.root) || project.root.starts_with(path) {
             reader.link(path)
         } else {
             Err(io::ErrorKind::Unsupported.into())

@@ -138,7 +138,8 @@ impl Exchange {
     /// Fails every open request, and every later one.
     pub(crate) fn end(&self, why: &str) {
         self.end_reason.borrow_mut().get_or_insert(why.into());
-        for waiter in self.waiters.take().into_values() {
+        let in_order: BTreeMap<_, _> = self.waiters.take().into_iter().collect();
+        for waiter in in_order.into_values() {
             waiter.reply.put(Err(Failure::Broken(why.into())));
         }
         drop(self.sender.take());

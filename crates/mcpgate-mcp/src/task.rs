@@ -8,7 +8,7 @@ pub struct Task(AbortHandle);
 
 impl Task {
     /// Runs `work` on the current `LocalSet`.
-    pub fn spawn(work: impl Future + 'static) -> Self {
+    pub fn spawn(work: impl Future<Output = ()> + 'static) -> Self {
         Self(spawn_local(work).abort_handle())
     }
 

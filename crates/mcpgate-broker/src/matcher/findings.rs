@@ -7,24 +7,30 @@ use std::{
 
 use crate::place::{PathResolver, Place};
 
-/// What was made of the text that was last asked about.
+/// What was made of the value that was last asked about.
 #[derive(Default)]
 pub(super) struct Last<'a, T>(RefCell<Option<(&'a str, T)>>);
 
 impl<'a, T> Last<'a, T> {
     pub(super) fn get_or_make(&self, text: &'a str, make: impl FnOnce() -> T) -> RefMut<'_, T> {
         RefMut::map(self.0.borrow_mut(), |last| {
-            last.take_if(|(known, _)| *known != text);
+            last.take_if(|(known, _)| !std::ptr::eq(*known, text));
             let (_, made) = last.get_or_insert_with(|| (text, make()));
             made
         })
     }
 }
 
+/// The places that a path can mean.
+pub(super) enum Places {
+    /// Only the one that it spells.
+    AsWritten,
+    Resolved(Vec<String>),
+}
+
 pub(crate) struct Findings<'a> {
     pub(super) paths: PathResolver<'a>,
-    /// The places that a path can mean.
-    pub(super) places: Last<'a, Option<Vec<Cow<'a, str>>>>,
+    pub(super) places: Last<'a, Option<Places>>,
     /// The host of a URL.
     pub(super) host: Last<'a, Option<Cow<'a, str>>>,
     pub(crate) met_relative_path: Cell<bool>,

@@ -1,13 +1,16 @@
 //! The `under` matcher.
 
 use std::{
-    borrow::Cow,
     ffi::OsStr,
+    io,
     path::{Component, Path, PathBuf},
 };
 
-use super::{findings::Findings, verdict::Verdict};
-use crate::place::PathResolver;
+use super::{
+    findings::{Findings, Places},
+    verdict::Verdict,
+};
+use crate::place::{PathResolver, resolve_by_names};
 
 /// Linux's `PATH_MAX`.
 const MAX_PATH_BYTES: usize = 4096;
@@ -18,16 +21,25 @@ pub(crate) struct Folder {
     pub(crate) path: PathBuf,
     /// The project that it is in, if it is for an `allow`. A repository can make its `src` a link to anywhere.
     pub(crate) bound: Option<PathBuf>,
-    /// Where it leads, if the host watches the way. Otherwise its links are followed for each call.
-    pub(crate) real: Option<String>,
+    /// Where it leads, if the host watches the way.
+    pub(crate) watched: Option<String>,
 }
 
 impl Folder {
-    fn resolve(&self, paths: &PathResolver<'_>) -> Option<Cow<'_, str>> {
-        let real = match &self.real {
-            Some(real) => Cow::Borrowed(real.as_str()),
-            None => Cow::Owned(paths.resolve(&self.path)?),
-        };
+    fn resolve(&self, paths: &PathResolver<'_>) -> Option<String> {
+        self.within_bound(paths.resolve(&self.path)?)
+    }
+
+    /// Follows its links now, for all calls to come.
+    pub(crate) fn watch(
+        &mut self,
+        read_link: &mut impl FnMut(&Path) -> io::Result<Option<PathBuf>>,
+    ) {
+        self.watched =
+            resolve_by_names(&self.path, read_link).and_then(|real| self.within_bound(real));
+    }
+
+    fn within_bound(&self, real: String) -> Option<String> {
         match &self.bound {
             Some(project)
                 if self.path != Path::new(&*real)
@@ -56,8 +68,14 @@ fn is_ordinary_folder(folder: &Path, project: &Path) -> bool {
 fn is_plain_path(text: &str) -> bool {
     text.starts_with('/')
         && text.len() <= MAX_PATH_BYTES
-        && !text.contains(|c: char| c == '\\' || c.is_control())
+        && (is_plain_ascii(text) || !text.contains(|c: char| c == '\\' || c.is_control()))
         && !text.ends_with(|c: char| c.is_whitespace() || ['"', '\'', '\u{feff}'].contains(&c))
+}
+
+/// It has no early exit, so that the compiler tests many bytes at once.
+fn is_plain_ascii(text: &str) -> bool {
+    let is_plain = |byte| (b' '..=b'~').contains(&byte) & (byte != b'\\');
+    text.bytes().fold(true, |all, byte| all & is_plain(byte))
 }
 
 /// `path` with each `..` taking away the name before it, as Node's `path.resolve` does.
@@ -74,49 +92,53 @@ fn without_parent_steps(path: &Path) -> PathBuf {
 }
 
 /// Each place that a server could act on when it is given `text`.
-fn places_meant<'a>(text: &'a str, paths: &PathResolver<'_>) -> Option<Vec<Cow<'a, str>>> {
+fn places_meant(text: &str, paths: &PathResolver<'_>) -> Option<Places> {
     if !is_plain_path(text) {
         return None;
     }
     if paths.leads_to_itself(text) {
-        return Some(vec![text.into()]);
+        return Some(Places::AsWritten);
     }
     let written = Path::new(text);
     let tidied = text.contains("/..").then(|| without_parent_steps(written));
     let mut places = Vec::new();
     for path in [Some(written), tidied.as_deref()].into_iter().flatten() {
-        places.push(paths.resolve(path)?.into());
+        places.push(paths.resolve(path)?);
         // Moving or deleting a link acts on the link itself.
         if let (Some(parent), Some(name)) = (path.parent(), path.file_name()) {
             let link = Path::new(&paths.resolve(parent)?).join(name);
-            places.push(link.to_str()?.to_owned().into());
+            places.push(link.to_str()?.to_owned());
         }
     }
     places.dedup();
-    Some(places)
+    Some(Places::Resolved(places))
+}
+
+/// Whether a whole name of `place` ends where the resolved `folder` does.
+fn ends_with_a_name(place: &str, folder: &str) -> bool {
+    place.len() == folder.len()
+        || place.as_bytes().get(folder.len()) == Some(&b'/')
+        || folder == "/"
 }
 
 fn is_inside(place: &str, folder: &str) -> bool {
-    let rest = place.strip_prefix(folder.trim_end_matches('/'));
-    rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+    ends_with_a_name(place, folder) && place.starts_with(folder)
 }
 
 fn is_inside_in_any_case(place: &str, folder: &str) -> bool {
     if !place.is_ascii() || !folder.is_ascii() {
         return is_inside(&place.to_lowercase(), &folder.to_lowercase());
     }
-    let start = place.get(..folder.len());
-    start.is_some_and(|start| start.eq_ignore_ascii_case(folder) && is_inside(place, start))
+    ends_with_a_name(place, folder) && place[..folder.len()].eq_ignore_ascii_case(folder)
 }
 
-fn judge_place(place: &str, folder: &str) -> Verdict {
-    if is_inside(place, folder) {
-        Verdict::Holds
-    } else if is_inside_in_any_case(place, folder) {
+fn judge_place(place: &str, folder: Option<&str>) -> Verdict {
+    match folder {
+        Some(folder) if is_inside(place, folder) => Verdict::Holds,
         // Some file systems ignore case.
-        Verdict::CannotJudge
-    } else {
-        Verdict::Fails
+        Some(folder) if is_inside_in_any_case(place, folder) => Verdict::CannotJudge,
+        Some(_) => Verdict::Fails,
+        None => Verdict::CannotJudge,
     }
 }
 
@@ -128,14 +150,27 @@ pub(super) fn judge<'a>(folders: &[Folder], text: &'a str, findings: &Findings<'
     let places = findings
         .places
         .get_or_make(text, || places_meant(text, paths));
-    let Some(places) = &*places else {
-        return Verdict::CannotJudge;
-    };
+    match &*places {
+        Some(Places::AsWritten) => {
+            Verdict::of_any(folders.iter().map(|folder| match &folder.watched {
+                Some(real) => judge_place(text, Some(real)),
+                None => judge_place(text, folder.resolve(paths).as_deref()),
+            }))
+        }
+        Some(Places::Resolved(places)) => judge_resolved(folders, places, paths),
+        None => Verdict::CannotJudge,
+    }
+}
+
+/// The folders are resolved anew, so that they and the places come from one look at each link.
+fn judge_resolved(folders: &[Folder], places: &[String], paths: &PathResolver<'_>) -> Verdict {
+    let folders: Vec<_> = folders.iter().map(|folder| folder.resolve(paths)).collect();
     let verdicts = places.iter().map(|place| {
-        Verdict::of_any(folders.iter().map(|folder| match folder.resolve(paths) {
-            Some(folder) => judge_place(place, &folder),
-            None => Verdict::CannotJudge,
-        }))
+        Verdict::of_any(
+            folders
+                .iter()
+                .map(|folder| judge_place(place, folder.as_deref())),
+        )
     });
     let agreed = |one, other| {
         if one == other {

@@ -24,9 +24,15 @@ pub(crate) fn matched_at(place: &Place, args: &str, arguments: &str) -> Matched 
     let effect = |mode: &str, list: &str| {
         let text = format!("mode = '{mode}'\n{list} = [{{ args = {{ {args} }} }}]");
         let policy = Policy::parse_at(&text, None, place.clone(), |_, _| None).unwrap();
-        policy
-            .rule_on_arguments(&target(), Source::Model, arguments)
-            .effect
+        let ruling = policy.rule_on_arguments(&target(), Source::Model, arguments);
+        if let Some(read_link) = place.read_link {
+            let watched = policy.with_watched_folders(read_link);
+            assert_eq!(
+                watched.rule_on_arguments(&target(), Source::Model, arguments),
+                ruling
+            );
+        }
+        ruling.effect
     };
     let is_denied = effect("full_access", "deny") == Effect::Deny;
     assert_eq!(effect("full_access", "ask") == Effect::Ask, is_denied);

@@ -57,6 +57,7 @@ impl Tree {
         place.home = Some(home);
         place.project = Some(project.clone());
         place.read_link = Some(|path| Ok(fs::read_link(path).ok()));
+        place.has_no_links = Some(has_no_links);
         Self {
             project,
             place,
@@ -210,8 +211,9 @@ fn a_path_is_judged_the_same_alone_as_after_others() {
         ..Default::default()
     };
     let tree = Tree::new();
-    let mut quick_place = tree.place.clone();
-    quick_place.has_no_links = Some(has_no_links);
+    let mut by_names = tree.place.clone();
+    by_names.has_no_links = None;
+    let args = "path = { under = './src' }";
     let checked = TestRunner::new(config).run(&prop::collection::vec(path, 1..4), |paths| {
         let project = tree.project.display();
         let paths: Vec<_> = paths
@@ -220,7 +222,7 @@ fn a_path_is_judged_the_same_alone_as_after_others() {
             .collect();
         let alone: Vec<_> = paths
             .iter()
-            .map(|path| tree.matched("./src", path))
+            .map(|path| matched_at(&by_names, args, &json!({"path": path}).to_string()))
             .collect();
         let expected = if alone.iter().all(|found| *found == Both) {
             Both
@@ -230,7 +232,7 @@ fn a_path_is_judged_the_same_alone_as_after_others() {
             OnlyRestrictions
         };
         let arguments = json!({"path": paths}).to_string();
-        let found = matched_at(&quick_place, "path = { under = './src' }", &arguments);
+        let found = matched_at(&tree.place, args, &arguments);
         prop_assert_eq!(found, expected, "{}", arguments);
         Ok(())
     });

@@ -47,8 +47,9 @@ impl<'a> CallEntry<'a> {
         self.hash = Some(hash);
     }
 
+    /// The entry is written when the call is sent, or by the gateway's next tick if that is held up.
     pub(crate) fn allowed(mut self, decider: &Decider, target: &Target) -> Logged {
-        self.write_decision(Outcome::Allowed, decider, target);
+        self.add_decision(Outcome::Allowed, decider, target);
         Logged(())
     }
 
@@ -65,7 +66,8 @@ impl<'a> CallEntry<'a> {
     }
 
     pub(crate) fn refused_by_broker(mut self, refusal: &Refusal, target: &Target) {
-        self.write_decision(refusal.outcome, &refusal.decider, target);
+        self.add_decision(refusal.outcome, &refusal.decider, target);
+        self.audit.flush_soon();
     }
 
     pub(crate) fn refused_after_broker(mut self, error: &RequestError) {
@@ -94,15 +96,20 @@ impl<'a> CallEntry<'a> {
         self.write(Outcome::Denied.as_str(), &"suspension");
     }
 
-    fn write_decision(&mut self, outcome: Outcome, decider: &Decider, target: &Target) {
+    fn add_decision(&mut self, outcome: Outcome, decider: &Decider, target: &Target) {
         if let Decider::Policy(ground) = decider {
-            self.write(outcome.as_str(), &ground.describe(target));
+            self.add(outcome.as_str(), &ground.describe(target));
         } else {
-            self.write(outcome.as_str(), decider);
+            self.add(outcome.as_str(), decider);
         }
     }
 
     fn write(&mut self, outcome: &'static str, decided_by: &dyn Display) {
+        self.add(outcome, decided_by);
+        self.audit.flush_soon();
+    }
+
+    fn add(&mut self, outcome: &'static str, decided_by: &dyn Display) {
         self.is_written = true;
         self.audit.add(&Entry {
             event: self.event,
@@ -114,9 +121,6 @@ impl<'a> CallEntry<'a> {
             outcome,
             decided_by,
         });
-        if outcome != Outcome::Allowed.as_str() {
-            self.audit.flush_soon();
-        }
     }
 }
 

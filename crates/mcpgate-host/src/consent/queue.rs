@@ -97,7 +97,7 @@ impl ConsentQueue {
             Caller::App(access) => call.made_by(access.app.id.clone()),
             Caller::Client(_) | Caller::User(_) => call,
         };
-        let evaluation = match snapshot.policy() {
+        let evaluation = match snapshot.policy_for_call() {
             Ok(policy) => self.evaluate(policy, call, caller, note),
             // The policy can break while a server starts. Asking is safe then, because of the last check.
             Err(_) => self.evaluate(&Policy::default(), call, caller, None),

@@ -61,26 +61,28 @@ impl CallTasks {
         IdleTask { handle, wake_up }
     }
 
-    /// The request holds the task's handle during its call, so cancelling the request ends the task.
-    async fn run_calls(self: Rc<Self>, wake_up: Rc<Slot<Task>>) -> Option<()> {
-        loop {
-            let handle = wake_up.take().await;
-            let QueuedCall {
-                snapshot,
-                request,
-                params,
-            } = self.queued.borrow_mut().pop_front()?;
-            if !request.keep_task(handle) {
-                return None;
-            }
-            let reply = self.tool_calls.call(&snapshot, &request, params).await;
-            let handle = request.finish(reply).await?;
+    async fn run_calls(self: Rc<Self>, wake_up: Rc<Slot<Task>>) {
+        while let Some(handle) = self.run_next_call(wake_up.take().await).await {
             let mut idle = self.idle.borrow_mut();
             if idle.len() == MAX_IDLE_TASKS {
-                return None;
+                return;
             }
             let wake_up = wake_up.clone();
             idle.push(IdleTask { handle, wake_up });
         }
+    }
+
+    /// The request holds the task's `handle` during its call, so cancelling it ends the task. Otherwise it is given back.
+    async fn run_next_call(&self, handle: Task) -> Option<Task> {
+        let call = self.queued.borrow_mut().pop_front()?;
+        let request = &call.request;
+        if !request.keep_task(handle) {
+            return None;
+        }
+        let reply = self
+            .tool_calls
+            .call(&call.snapshot, request, call.params)
+            .await;
+        request.finish(reply).await
     }
 }

@@ -1,5 +1,6 @@
 //! The gateway, between a client and servers.
 
+mod call_order;
 mod catalogues;
 mod eras;
 mod failed_servers;

@@ -5,7 +5,7 @@ use std::{fs, os::unix::fs::symlink};
 use serde_json::json;
 
 use super::verdict;
-use crate::support::{World, refusal, text};
+use crate::support::{GLOBAL, World, eventually, refusal, text};
 
 const WRITES_UNDER_SRC: &str = "mode = 'auto_approve'\n\
     allow = [{ server = ['x', 'own'], tool = ['x', 'echo'], args = { path = { under = './src' } } }]";
@@ -100,10 +100,8 @@ fn the_next_call_sees_where_a_rules_folder_leads_now() {
     ];
     symlink(world.path("public"), outside.join("hop")).unwrap();
     for (link, target) in links {
-        // After this many calls the gateway asks the kernel about changes, instead of looking at each path.
-        for _ in 0..40 {
-            assert_eq!(refusal(&session.call("own_echo", arguments.clone())), "");
-        }
+        session.warm_up("own_echo");
+        assert_eq!(refusal(&session.call("own_echo", arguments.clone())), "");
         let before = world.calls("own");
         symlink(target, &link).unwrap();
         let refused = session.call("own_echo", arguments.clone());
@@ -112,6 +110,34 @@ fn the_next_call_sees_where_a_rules_folder_leads_now() {
         fs::remove_file(link).unwrap();
     }
     assert_eq!(refusal(&session.call("own_echo", arguments)), "");
+}
+
+#[test]
+fn a_folder_that_becomes_a_link_while_the_server_starts_is_followed() {
+    for name in ["private/key", "public/key"] {
+        let world = World::new();
+        world
+            .policy("mode = 'full_access'\ndeny = [{ args = { path = { under = './private' } } }]");
+        world.write("public/key", "");
+        let mock = world.mock("own", &[]);
+        let mut args = vec![
+            "-c".into(),
+            r#"touch "$0.waits"; until [ -e "$0" ]; do sleep 0.01; done; exec "$@""#.into(),
+            json!(world.path("~/go")),
+            mock["command"].clone(),
+        ];
+        args.extend(mock["args"].as_array().unwrap().iter().cloned());
+        world.servers(GLOBAL, json!({"own": {"command": "sh", "args": args}}));
+        let mut session = world.serve("");
+        eventually("the server waits", || world.path("~/go.waits").exists());
+        session.request("ping", json!({}));
+        let id = session.begin("own_echo", json!({"path": world.path(name)}));
+        session.request("ping", json!({}));
+        symlink("public", world.path("private")).unwrap();
+        world.write("~/go", "");
+        assert_eq!(refusal(&session.reply(id)), "policy", "{name}");
+        assert_eq!(world.calls("own"), 0);
+    }
 }
 
 #[test]
