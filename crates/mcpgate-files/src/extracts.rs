@@ -11,7 +11,7 @@ use mcpgate_os::Stamp;
 
 use crate::{
     members::{Member, chosen_text},
-    syntax::is_about_servers,
+    syntax::is_about_mcp,
     text_file,
 };
 
@@ -36,7 +36,7 @@ fn choose(keys: &[String], blocks_key: Option<&str>) -> Member {
     match keys {
         [key] if Some(key.as_str()) == blocks_key => Member::Enter,
         [_, _project] => Member::Enter,
-        [.., key] if is_about_servers(key) || key.contains("Mcp") => Member::Keep,
+        [.., key] if is_about_mcp(key) => Member::Keep,
         _ => Member::Skip,
     }
 }

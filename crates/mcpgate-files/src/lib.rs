@@ -20,6 +20,6 @@ pub use nesting::replace_deep_values;
 pub use reader::{Inputs, Reader};
 pub use saves::Saves;
 pub use surrogates::replace_lone_surrogates;
-pub use syntax::{BOM, OPTIONS, is_about_servers, parse, parse_settings};
+pub use syntax::{BOM, OPTIONS, is_about_mcp, is_about_servers, parse, parse_settings};
 pub use text_file::MAX_FILE_BYTES;
 pub use yaml::parse_yaml;

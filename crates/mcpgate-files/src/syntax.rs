@@ -67,6 +67,11 @@ pub fn is_about_servers(key: &str) -> bool {
     key == "servers" || key.starts_with("mcp") || key.ends_with("McpServers")
 }
 
+/// Whether `key` is about servers, or is any other of a client's settings for MCP.
+pub fn is_about_mcp(key: &str) -> bool {
+    is_about_servers(key) || key.contains("Mcp")
+}
+
 /// Parses `text` as the object that `file` holds, in the syntax that the file's name implies.
 ///
 /// Half a character, such as `\ud83d`, becomes U+FFFD, as it does when a client passes it to a process.

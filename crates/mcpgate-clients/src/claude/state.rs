@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use mcpgate_files::{Member, ReadError, Reader, is_about_servers};
+use mcpgate_files::{Member, ReadError, Reader, is_about_mcp};
 use serde_json::Value;
 
 use super::files;
@@ -39,7 +39,7 @@ pub(crate) fn about_servers(file: &Path) -> Result<Value, ReadError> {
     let mut members =
         Reader::waiting().server_settings(file, Some(PROJECTS), |keys| match keys {
             [key] | [key, _] if key == PROJECTS => Member::Enter,
-            [key] | [_, _, key] if is_about_servers(key) || key.contains("Mcp") => Member::Keep,
+            [key] | [_, _, key] if is_about_mcp(key) => Member::Keep,
             _ => Member::Skip,
         })?;
     if let Some(Value::Object(mut projects)) = members.remove(PROJECTS) {
