@@ -139,29 +139,31 @@ impl Target {
 
 /// One tool call. Nothing in it can change once it is made.
 #[derive(Debug)]
-pub struct Call {
+pub struct Call(Box<Parts>);
+
+/// They are boxed because a call changes hands many times on its way to the server.
+#[derive(Debug)]
+struct Parts {
     conversation: ConversationId,
     source: Source,
     app: Option<AppId>,
     target: Target,
-    pub(crate) arguments: String,
+    arguments: String,
     hash: Digest,
 }
 
 impl Call {
     /// The same call, as made by the App `app`. Its source is then [`Source::McpApp`].
     #[must_use]
-    pub fn made_by(self, app: AppId) -> Self {
-        Self {
-            source: Source::McpApp,
-            app: Some(app),
-            ..self
-        }
+    pub fn made_by(mut self, app: AppId) -> Self {
+        self.0.source = Source::McpApp;
+        self.0.app = Some(app);
+        self
     }
 
     /// The App that made it, if the host has named one.
     pub fn app(&self) -> Option<&AppId> {
-        self.app.as_ref()
+        self.0.app.as_ref()
     }
 
     /// A call with `arguments` that a person and the server will read in the same way.
@@ -183,37 +185,41 @@ impl Call {
         target: Target,
         arguments: String,
     ) -> Self {
-        Self {
+        Self(Box::new(Parts {
             conversation,
             source,
             app: None,
             target,
             hash: Digest::of(&arguments),
             arguments,
-        }
+        }))
     }
 
     /// The conversation that it belongs to.
     pub fn conversation(&self) -> &ConversationId {
-        &self.conversation
+        &self.0.conversation
     }
 
     /// Who made it.
     pub fn source(&self) -> Source {
-        self.source
+        self.0.source
     }
 
     /// What it is for.
     pub fn target(&self) -> &Target {
-        &self.target
+        &self.0.target
+    }
+
+    pub(crate) fn arguments(&self) -> &str {
+        &self.0.arguments
     }
 
     pub(crate) fn into_parts(self) -> (Target, String) {
-        (self.target, self.arguments)
+        (self.0.target, self.0.arguments)
     }
 
     /// The SHA-256 of the arguments' bytes.
     pub fn hash(&self) -> Digest {
-        self.hash
+        self.0.hash
     }
 }

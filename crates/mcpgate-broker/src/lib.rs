@@ -58,7 +58,7 @@ pub use mcpgate_text::{Arguments, ArgumentsError, Digest};
 pub use mode::{AllowedModes, Mode};
 pub use outcome::{Decider, Outcome, Refusal};
 pub use permit::Permit;
-pub use place::{HasNoLinks, Place, Reach, ReadLink};
+pub use place::{Place, Reach, ReadLink};
 pub use policy::Policy;
 pub use policy_file::PolicyError;
 pub use request::{Answer, Decision, Ended, Request};

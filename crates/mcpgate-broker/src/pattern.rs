@@ -29,7 +29,7 @@ impl Pattern {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn matches(&self, text: &str) -> bool {
         match self {
             Self::Plain(plain) => text == plain,

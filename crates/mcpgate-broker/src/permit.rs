@@ -11,14 +11,12 @@ use crate::{
 #[derive(Debug)]
 #[must_use = "a permit that is dropped sends nothing"]
 pub struct Permit {
-    /// It is boxed because a permit changes hands many times on its way to the server.
-    call: Box<Call>,
+    call: Call,
     decider: Decider,
 }
 
 impl Permit {
     pub(crate) fn new(call: Call, decider: Decider) -> Self {
-        let call = Box::new(call);
         Self { call, decider }
     }
 
@@ -29,7 +27,7 @@ impl Permit {
 
     /// The arguments, to read.
     pub fn arguments(&self) -> &str {
-        &self.call.arguments
+        self.call.arguments()
     }
 
     /// Who or what allowed it.
@@ -42,7 +40,7 @@ impl Permit {
     /// Bytes that waited for a person are hashed again, and `None` means that they are not the ones shown.
     pub fn redeem(self) -> Option<(Target, String)> {
         let waited = matches!(self.decider, Decider::Person(_));
-        let intact = !waited || Digest::of(&self.call.arguments) == self.call.hash();
+        let intact = !waited || Digest::of(self.call.arguments()) == self.call.hash();
         intact.then(|| self.call.into_parts())
     }
 }

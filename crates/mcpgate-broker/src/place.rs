@@ -17,9 +17,6 @@ const DIFFERENT_IN_EACH_PROCESS: [&str; 2] = ["/proc", "/dev/fd"];
 /// Gives the target of the symlink at a path, or `None` if something else or nothing is there.
 pub type ReadLink = fn(&Path) -> io::Result<Option<PathBuf>>;
 
-/// Says that no name on an absolute path is a symlink, up to the first that is missing. In doubt it says `false`.
-pub type HasNoLinks = fn(&Path) -> bool;
-
 /// Where the calls are made. With the default, no `under` can be judged.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -34,8 +31,8 @@ pub struct Place {
     pub other_projects: Vec<PathBuf>,
     /// How to follow symlinks.
     pub read_link: Option<ReadLink>,
-    /// A quicker way for a whole path. Without it, each name on the path is looked at.
-    pub has_no_links: Option<HasNoLinks>,
+    /// The project, if the host watches that no link comes to stand on the way to it.
+    pub(crate) watched_project: Option<String>,
 }
 
 /// How far beyond the folder that it names a rule's `project` reaches.
@@ -109,25 +106,31 @@ impl<'a> PathResolver<'a> {
 
     /// Where the absolute `path` leads, once the folders that it lacks are made. `None` if that is not known.
     pub(crate) fn resolve(&self, path: &Path) -> Option<String> {
-        if let Some(text) = path.to_str()
-            && self.leads_to_itself(text)
-        {
-            return Some(text.into());
-        }
         resolve_by_names(path, &mut |path| self.link_at(path))
     }
 
-    /// Whether the host's one look at the whole of the absolute `path` shows that it is resolved already.
+    /// Whether the absolute `path` is resolved already, as most are. It finds that out with no copy.
     pub(crate) fn leads_to_itself(&self, path: &str) -> bool {
-        let mut names = path.as_bytes().split(|byte| *byte == b'/').skip(1);
-        names.all(|name| !matches!(name, b"" | b"." | b".."))
-            && !DIFFERENT_IN_EACH_PROCESS
-                .iter()
-                .any(|folder| path.starts_with(folder))
-            && self
-                .place
-                .has_no_links
-                .is_some_and(|test| test(path.as_ref()))
+        let Some(read_link) = self.place.read_link else {
+            return false;
+        };
+        if DIFFERENT_IN_EACH_PROCESS
+            .iter()
+            .any(|folder| path.starts_with(folder))
+        {
+            return false;
+        }
+        let project = self.place.watched_project.as_deref();
+        let in_project = project.and_then(|project| path.strip_prefix(project)?.strip_prefix('/'));
+        let Some(unknown) = in_project.or_else(|| path.strip_prefix('/')) else {
+            return false;
+        };
+        let mut start = path.len() - unknown.len();
+        unknown.as_bytes().split(|byte| *byte == b'/').all(|name| {
+            let reached = &path[..start + name.len()];
+            start += name.len() + 1;
+            !matches!(name, b"" | b"." | b"..") && matches!(read_link(reached.as_ref()), Ok(None))
+        })
     }
 
     fn link_at(&self, path: &Path) -> io::Result<Option<PathBuf>> {

@@ -9,7 +9,7 @@ use std::{
 use crate::{
     effect::Effect,
     mode::{AllowedModes, Mode},
-    place::Place,
+    place::{Place, resolve_by_names},
     rule::{Rule, Unused},
 };
 
@@ -64,7 +64,7 @@ impl Policy {
         Self { servers, ..self }
     }
 
-    /// The same rules, with the links on the way to each `under` folder followed now, and not for each call.
+    /// The same rules, with the links on the way to the project and to each `under` folder followed once, now.
     ///
     /// Rule with it only when you have just made sure that every answer of `read_link` still holds. A folder is still
     /// followed for each call if `read_link` fails for it, or if the call's own path has a link.
@@ -73,6 +73,9 @@ impl Policy {
         mut self,
         mut read_link: impl FnMut(&Path) -> io::Result<Option<PathBuf>>,
     ) -> Self {
+        let project = self.place.project.as_deref();
+        self.place.watched_project =
+            project.and_then(|project| resolve_by_names(project, &mut read_link));
         for rule in self.rules.iter_mut().filter(|rule| rule.left_out.is_none()) {
             for folder in rule.folders_mut() {
                 folder.watch(&mut read_link);

@@ -43,17 +43,17 @@ impl Request {
 
     /// The arguments for a person to read: redacted, escaped and cut to size.
     pub fn view(&self) -> View {
-        View::of(&self.call.arguments)
+        View::of(self.call.arguments())
     }
 
     /// The same as fields, lines of text and diffs.
     pub fn call_view(&self) -> CallView {
-        CallView::of(&self.call.arguments)
+        CallView::of(self.call.arguments())
     }
 
     /// All of the arguments, escaped but with nothing hidden. Show this only on the user's own machine.
     pub fn full_view(&self) -> String {
-        View::whole(&self.call.arguments)
+        View::whole(self.call.arguments())
     }
 
     /// The answer that gives `decision` on exactly this request.

@@ -151,7 +151,7 @@ impl Policy {
 
     /// What happens to `call` now, if it goes to `target`.
     pub fn rule_on_call(&self, target: &Target, call: &Call) -> Ruling {
-        self.rule_on_arguments(target, call.source(), &call.arguments)
+        self.rule_on_arguments(target, call.source(), call.arguments())
     }
 
     /// The rules with `args` that are tried on a call to `target`.

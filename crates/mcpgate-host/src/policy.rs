@@ -140,7 +140,6 @@ pub fn policy_from_text(
     place.home = Some(options.context.home().into());
     place.project = project.map(|project| project.root.clone());
     place.read_link = Some(mcpgate_os::read_link);
-    place.has_no_links = Some(mcpgate_os::has_no_links);
     let covers = |text: &str, reach| {
         ProjectPattern::new(text, options.context.home(), reader).covers(project?, reach, reader)
     };

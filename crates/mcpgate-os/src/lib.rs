@@ -53,7 +53,7 @@ pub use foreground::{
 pub use keeper::{KEEPER_ARGUMENT, SERVER_ARGUMENT, become_kept_server, is_kept, keep, own_binary};
 #[cfg(feature = "tokio")]
 pub use kept_process::{Keeper, KeptProcess};
-pub use links::{has_no_links, read_link};
+pub use links::read_link;
 pub use listing::OpenFolder;
 #[cfg(feature = "tokio")]
 pub use local_socket::{LocalListener, LocalReader, LocalStream, LocalWriter};

@@ -1,65 +1,49 @@
-//! Asking the kernel about the symlinks on a path.
+//! Asking whether a path is a symlink.
 
 use std::{
-    fs, io,
+    ffi::OsStr,
+    io,
+    mem::MaybeUninit,
+    os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
+};
+
+use rustix::{
+    fs::{CWD, readlinkat_raw},
+    io::Errno,
 };
 
 /// The target of the symlink at `path`, or `None` if something else or nothing is there.
 pub fn read_link(path: &Path) -> io::Result<Option<PathBuf>> {
-    match fs::read_link(path) {
-        Ok(target) => Ok(Some(target)),
-        Err(error) => match error.kind() {
-            io::ErrorKind::InvalidInput | io::ErrorKind::NotFound => Ok(None),
-            _ => Err(error),
-        },
+    // A call asks this about each name on its path. Unlike the standard library's, this buffer needs no allocation.
+    let mut buffer = [MaybeUninit::uninit(); nix::libc::PATH_MAX as usize];
+    match readlinkat_raw(CWD, path, &mut buffer) {
+        Ok((_, [])) => Err(Errno::NAMETOOLONG.into()),
+        Ok((target, _)) => Ok(Some(OsStr::from_bytes(target).into())),
+        Err(Errno::INVAL | Errno::NOENT) => Ok(None),
+        Err(error) => Err(error.into()),
     }
 }
 
-/// Whether no name on `path` is a symlink, up to the first that is missing. In doubt it is `false`.
-#[cfg(target_os = "linux")]
-pub fn has_no_links(path: &Path) -> bool {
-    use rustix::{
-        fs::{CWD, Mode, OFlags, ResolveFlags, openat2},
-        io::Errno,
-    };
-    let flags = OFlags::PATH | OFlags::CLOEXEC;
-    let opened = openat2(CWD, path, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS);
-    matches!(opened, Ok(_) | Err(Errno::NOENT))
-}
-
-/// Only Linux can tell without opening the file, so this is `false`.
-#[cfg(not(target_os = "linux"))]
-pub fn has_no_links(_path: &Path) -> bool {
-    false
-}
-
-#[cfg(all(test, target_os = "linux"))]
+#[cfg(test)]
 mod tests {
-    use std::os::unix::fs::symlink;
+    use std::{fs, os::unix::fs::symlink};
 
     use super::*;
 
     #[test]
-    fn a_link_is_seen_wherever_it_stands_and_whatever_it_leads_to() {
+    fn only_a_link_has_a_target_and_a_name_below_a_file_is_an_error() {
         let folder = tempfile::tempdir().unwrap();
-        let top = folder.path().canonicalize().unwrap();
-        fs::create_dir(top.join("folder")).unwrap();
-        fs::write(top.join("folder/file"), "").unwrap();
-        symlink("folder", top.join("link")).unwrap();
-        symlink("missing", top.join("dangles")).unwrap();
-        for path in ["folder", "folder/file", "folder/new/new"] {
-            assert!(has_no_links(&top.join(path)), "{path}");
+        let top = folder.path();
+        fs::write(top.join("file"), "").unwrap();
+        symlink("missing", top.join("link")).unwrap();
+        assert_eq!(
+            read_link(&top.join("link")).unwrap(),
+            Some("missing".into())
+        );
+        for path in [".", "file", "new", "new/new"] {
+            assert_eq!(read_link(&top.join(path)).unwrap(), None, "{path}");
         }
-        for path in [
-            "link",
-            "link/file",
-            "link/new",
-            "dangles",
-            "dangles/new",
-            "folder/file/new",
-        ] {
-            assert!(!has_no_links(&top.join(path)), "{path}");
-        }
+        assert!(read_link(&top.join("file/new")).is_err());
     }
 }

@@ -57,7 +57,6 @@ impl Tree {
         place.home = Some(home);
         place.project = Some(project.clone());
         place.read_link = Some(|path| Ok(fs::read_link(path).ok()));
-        place.has_no_links = Some(has_no_links);
         Self {
             project,
             place,
@@ -180,20 +179,6 @@ fn under_never_accepts_a_path_that_resolves_outside() {
     );
 }
 
-/// What the kernel answers for a whole path.
-fn has_no_links(path: &Path) -> bool {
-    let mut reached = PathBuf::new();
-    for name in path {
-        reached.push(name);
-        match fs::symlink_metadata(&reached) {
-            Ok(found) if found.is_symlink() => return false,
-            Ok(_) => {}
-            Err(_) => return true,
-        }
-    }
-    true
-}
-
 #[test]
 fn a_path_is_judged_the_same_alone_as_after_others() {
     let names = [
@@ -211,8 +196,6 @@ fn a_path_is_judged_the_same_alone_as_after_others() {
         ..Default::default()
     };
     let tree = Tree::new();
-    let mut by_names = tree.place.clone();
-    by_names.has_no_links = None;
     let args = "path = { under = './src' }";
     let checked = TestRunner::new(config).run(&prop::collection::vec(path, 1..4), |paths| {
         let project = tree.project.display();
@@ -222,7 +205,7 @@ fn a_path_is_judged_the_same_alone_as_after_others() {
             .collect();
         let alone: Vec<_> = paths
             .iter()
-            .map(|path| matched_at(&by_names, args, &json!({"path": path}).to_string()))
+            .map(|path| tree.matched("./src", path))
             .collect();
         let expected = if alone.iter().all(|found| *found == Both) {
             Both

@@ -219,8 +219,18 @@ impl Backend {
         let reply = connection
             .call(cleared, logged, passthrough, &mut upstream)
             .await;
-        let answer = self.conclude(reply).await;
-        self.supervisor.with_hint(answer, sent).await
+        match reply {
+            // Most calls end here, with nothing to explain.
+            Ok(result) if sent.is_none() => {
+                self.supervisor.note_success();
+                Ok(result)
+            }
+            reply => {
+                self.supervisor
+                    .with_hint(self.conclude(reply).await, sent)
+                    .await
+            }
+        }
     }
 
     /// Sends a request that the gate must allow, but the broker need not.

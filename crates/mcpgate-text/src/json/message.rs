@@ -28,6 +28,7 @@ impl<'a> Message<'a> {
     /// Does the work of [`parse`](Self::parse) and [`check`](Self::check) in one pass.
     ///
     /// It gives `None` if either would fail, or if `params` cannot be split. Those two then say why.
+    #[inline(always)]
     pub fn scan(text: &'a str, rule: Keys) -> Option<Self> {
         let (envelope, params) = scan::message(text, rule)?;
         Some(Self {

@@ -48,6 +48,7 @@ pub(super) fn object(json: &str) -> Option<Members<'_>> {
 }
 
 /// A message's envelope, and the members of its `params`, which must be an object or `null`.
+#[inline(always)]
 pub(super) fn message(json: &str, rule: Keys) -> Option<(Envelope<'_>, Members<'_>)> {
     match rule {
         Keys::Unique => Scanner::<true>::new(json).message(),
@@ -87,6 +88,7 @@ impl<'a, const UNIQUE_KEYS: bool> Scanner<'a, UNIQUE_KEYS> {
         (self.skip_blanks(bytes, end) == bytes.len()).then_some(())
     }
 
+    #[inline(always)]
     fn message(mut self) -> Option<(Envelope<'a>, Members<'a>)> {
         let bytes = self.json.as_bytes();
         let mut envelope = Envelope::default();

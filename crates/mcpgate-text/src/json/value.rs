@@ -24,14 +24,11 @@ pub fn text(json: &str) -> Option<Cow<'_, str>> {
 /// Appends `text` as a JSON string.
 #[inline]
 pub fn push_quoted(out: &mut String, text: &str) {
-    let start = out.len();
-    out.push('"');
-    out.push_str(text);
-    // The copy is searched, because there even a short text has a whole step of bytes up to its end.
-    if next_special(out.as_bytes(), start + 1).is_some() {
-        out.truncate(start);
+    if next_special(text.as_bytes(), 0).is_some() {
         out.push_str(&serde_json::Value::from(text).to_string());
     } else {
+        out.push('"');
+        out.push_str(text);
         out.push('"');
     }
 }
