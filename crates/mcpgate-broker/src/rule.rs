@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use mcpgate_text::Digest;
+
 use crate::{
     call::Target,
     condition::Condition,
@@ -41,6 +43,8 @@ pub struct Rule {
     pub(crate) line: usize,
     pub(crate) servers: Vec<Pattern>,
     pub(crate) tools: Vec<Pattern>,
+    /// It is the same for two rules that cover the same targets in the same way.
+    pub(crate) coverage: Digest,
     pub(crate) project: Option<String>,
     pub(crate) conditions: Vec<Condition>,
     pub(crate) left_out: Option<Unused>,

@@ -2,6 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use mcpgate_text::Digest;
 use serde::Deserialize;
 use serde_json::Number;
 use toml::{Table, Value};
@@ -138,11 +139,14 @@ impl RuleEntry {
         } else if self.server.is_none() && self.tool.is_none() && self.project.is_none() {
             return Err(RuleMistake::Empty);
         }
+        let servers = names("server", self.server.as_ref())?;
+        let tools = names("tool", self.tool.as_ref())?;
         Ok(Rule {
             effect: context.effect,
             line: context.line,
-            servers: names("server", self.server.as_ref())?,
-            tools: names("tool", self.tool.as_ref())?,
+            coverage: Digest::of(format!("{:?}", (context.effect, &servers, &tools))),
+            servers,
+            tools,
             project: self.project,
             conditions,
             left_out: None,

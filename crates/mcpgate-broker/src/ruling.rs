@@ -163,17 +163,22 @@ impl Policy {
 
     /// Whether any rule with `args` is tried on a call to `target`.
     pub fn has_argument_rules(&self, target: &Target, source: Source) -> bool {
-        self.used_rules()
-            .any(|rule| rule.has_arguments() && self.applies(rule, target, source))
-    }
-
-    fn applies(&self, rule: &Rule, target: &Target, source: Source) -> bool {
-        self.is_in_force(rule, target, source) && rule.covers(target)
+        self.used_rules().any(|rule| {
+            rule.has_arguments() && rule.covers(target) && self.is_in_force(rule, target, source)
+        })
     }
 
     fn candidates(&self, target: &Target, source: Source) -> impl Iterator<Item = &Rule> {
-        self.used_rules()
-            .filter(move |rule| self.applies(rule, target, source))
+        // Rules for one tool mostly stand together, and then its name is matched once for all of them.
+        let mut last_coverage = None;
+        let mut is_covered = false;
+        self.used_rules().filter(move |rule| {
+            if last_coverage != Some(rule.coverage) {
+                last_coverage = Some(rule.coverage);
+                is_covered = rule.covers(target);
+            }
+            is_covered && self.is_in_force(rule, target, source)
+        })
     }
 
     fn decide(
