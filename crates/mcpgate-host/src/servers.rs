@@ -37,7 +37,7 @@ mod subscriptions;
 mod supervisor;
 mod upstream;
 
-pub(crate) use backend::Backend;
+pub(crate) use backend::{Backend, Queued};
 pub(crate) use cache::ServerCache;
 pub(crate) use catalogue::{Catalogue, List, Tool};
 pub(crate) use connection::{Passthrough, Query, ServerConnection};

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use futures_util::future::{OptionFuture, join};
 use mcpgate_broker::{
     Arguments, Call, ConversationId, Decider, Effect, Ground, Outcome, Permit, Refusal, Source,
     Target,
@@ -14,7 +15,9 @@ use crate::{
     configuration::{ConfigurationSource, Snapshot},
     consent::{Caller, Consent, ConsentQueue},
     error::RequestError,
-    servers::{Backend, ClearedCall, Passthrough, ServerConnection, Servers, Tool, last_check},
+    servers::{
+        Backend, ClearedCall, Passthrough, Queued, ServerConnection, Servers, Tool, last_check,
+    },
 };
 
 /// A call as its caller put it, with the server and tool already found behind any prefix or proxy.
@@ -247,9 +250,12 @@ impl CallPipeline {
                 (connection, false)
             }
             _ => {
-                let _queued = (!waited_for_person).then(|| backend.join_queue());
+                let queued = (!waited_for_person).then(|| backend.join_queue());
+                let turn = OptionFuture::from(queued.as_ref().map(Queued::turn));
                 // These are boxed so that the future of a call that does not wait stays small.
-                let connection = Box::pin(connect_if_still_wanted(backend, caller)).await?;
+                let (_turn, connection) =
+                    Box::pin(join(turn, connect_if_still_wanted(backend, caller))).await;
+                let connection = connection?;
                 snapshot = Box::pin(self.refresh_after_waiting(caller)).await;
                 (connection, true)
             }

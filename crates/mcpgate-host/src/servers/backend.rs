@@ -4,7 +4,10 @@ use std::{cell::Cell, rc::Rc, sync::Arc};
 
 use mcpgate_gate::{Digest, Lifecycle};
 use mcpgate_mcp::{Failure, Reply, revision::Era};
-use tokio::time::Instant;
+use tokio::{
+    sync::{Mutex, MutexGuard},
+    time::Instant,
+};
 
 use super::{
     catalogue::{List, Tool},
@@ -23,10 +26,20 @@ pub(crate) struct Backend {
     pub(super) supervisor: Rc<Supervisor>,
     open_requests: Cell<usize>,
     queued_calls: Cell<usize>,
+    /// Queued calls get it in the order in which they asked for it.
+    turn: Mutex<()>,
 }
 
 /// A call that waits for its server to start. Later calls must not overtake it.
 pub(crate) struct Queued<'a>(&'a Backend);
+
+impl<'a> Queued<'a> {
+    /// Waits until each call that joined earlier has gone on. Poll it first, before anything else that waits.
+    pub(crate) async fn turn(&self) -> MutexGuard<'a, ()> {
+        // The runtime could otherwise put off a call's place in line.
+        tokio::task::coop::unconstrained(self.0.turn.lock()).await
+    }
+}
 
 impl Drop for Queued<'_> {
     fn drop(&mut self) {
@@ -58,6 +71,7 @@ impl Backend {
             supervisor: Supervisor::new(context, identity, inventory),
             open_requests: Cell::new(0),
             queued_calls: Cell::new(0),
+            turn: Mutex::new(()),
         })
     }
 

@@ -41,6 +41,23 @@ fn calls_keep_their_order_and_their_own_replies_in_bursts_of_any_size() {
 }
 
 #[test]
+fn no_call_overtakes_those_that_wait_for_the_server_to_start() {
+    for _ in 0..3 {
+        let world = World::with_own(&[], "mode = 'full_access'");
+        world.serve("").call("own_echo", json!({}));
+        let mut session = world.serve("");
+        session.tools();
+        for id in 100..1100 {
+            session.gateway.send(call(id, "own_echo"));
+        }
+        for id in 100..1100 {
+            session.reply(id);
+        }
+        assert_eq!(numbers_received(&world), Vec::from_iter(100..1100));
+    }
+}
+
+#[test]
 fn a_call_that_comes_with_its_cancellation_never_runs_and_the_next_does() {
     let world = World::with_own(&[], "mode = 'full_access'");
     let mut session = world.serve("");
