@@ -248,11 +248,13 @@ impl Report<'_> {
             }
             withheld::print(out, *client, withheld_variables)?;
             launcher.print(out)?;
+            let mut indent = "  ";
             if launcher.covers_this_shell() && !routes.is_empty() {
                 out.styled(DIM, "  only where the launcher is bypassed:")?;
+                indent = "    ";
             }
             for route in routes {
-                out.line(format!("  {route}"))?;
+                out.line(format!("{indent}{route}"))?;
             }
             out.line("")?;
         }

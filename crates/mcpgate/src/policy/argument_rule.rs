@@ -20,7 +20,7 @@ pub(crate) struct ArgumentRule {
 
 fn reminders(rule: &Rule) -> Vec<String> {
     let paths = rule.path_arguments().into_iter();
-    let paths = paths.map(|name| format!("{name} must be an absolute path in the rule's folder"));
+    let paths = paths.map(|name| format!("{name} must be an absolute path in the rule's folder, once the symlinks of both are resolved"));
     let texts = rule.expressions().into_iter();
     let texts = texts.map(|(name, expression)| format!("`{expression}` must match all of {name}"));
     paths.chain(texts).collect()

@@ -88,8 +88,11 @@ fn print_server_summary(out: &mut Output, findings: &[Finding], folder: &Path) -
     if total == 0 {
         return out.line(format!("Found no MCP server in {}.", folder.display()));
     }
+    if unapproved.is_empty() && total == 1 {
+        return out.line("The server is approved.");
+    }
     if unapproved.is_empty() {
-        return out.line(format!("All {total} are approved."));
+        return out.line(format!("All {total} servers are approved."));
     }
     let mut commands = BTreeSet::new();
     let mut not_reviewable = 0;
@@ -105,21 +108,25 @@ fn print_server_summary(out: &mut Output, findings: &[Finding], folder: &Path) -
         }
     }
     let commands = Vec::from_iter(commands).join(" and ");
+    let (verb, them) = match unapproved.len() {
+        1 => ("is", "it"),
+        _ => ("are", "them"),
+    };
     let advice = if commands.is_empty() {
-        "No command can review them, for the reasons above.".into()
+        format!("No command can review {them}, for the reasons above.")
     } else if not_reviewable == 0 {
-        format!("Review them with {commands}, and start your client with `mcpgate run`.")
+        format!("Review {them} with {commands}, and start your client with `mcpgate run`.")
     } else {
         format!(
             "No command can review {not_reviewable} of them, for the reasons above. \
              Review the rest with {commands}, and start your client with `mcpgate run`."
         )
     };
-    let verb = if unapproved.len() == 1 { "is" } else { "are" };
-    out.line(format!(
-        "{} of {total} {verb} not approved. {advice}",
-        unapproved.len()
-    ))
+    let subject = match total {
+        1 => "The server".into(),
+        _ => format!("{} of {total} servers", unapproved.len()),
+    };
+    out.line(format!("{subject} {verb} not approved. {advice}"))
 }
 
 fn print_workspace_summary(out: &mut Output, workspaces: &[Workspace]) -> io::Result<()> {

@@ -92,7 +92,7 @@ fn scan_shows_every_clients_entries_also_shadowed_and_nested_ones() {
         .exits(1)
         .says("$AWS_KEY from your environment goes to env.K");
     world.ok("approve s --yes");
-    world.ok("scan").says("All 2 are approved");
+    world.ok("scan").says("All 2 servers are approved");
     for file in [
         ".gemini/settings.json",
         ".kiro/settings/mcp.json",

@@ -94,9 +94,9 @@ fn an_agents_server_is_approved_with_the_workspace() {
     world
         .run("scan")
         .exits(1)
-        .says("Review them with `mcpgate approve --workspace`");
+        .says("Review it with `mcpgate approve --workspace`");
     world.ok("approve --workspace --yes");
-    world.ok("scan").says("All 1 are approved");
+    world.ok("scan").says("The server is approved");
     world.write(".claude/agents/a.md", agent.replace("node", "sly"));
     world.run("scan").exits(1).says("1 of 1");
 }
@@ -179,7 +179,7 @@ fn the_command_that_scan_prints_approves_the_entry() {
             .envs(world.env.clone())
             .current_dir(&world.repo);
         Ran::of(&mut shell, "").exits(0);
-        world.ok("scan").says("All 1 are approved");
+        world.ok("scan").says("The server is approved");
     }
 }
 
