@@ -98,7 +98,10 @@ fn an_agents_server_is_approved_with_the_workspace() {
     world.ok("approve --workspace --yes");
     world.ok("scan").says("The server is approved");
     world.write(".claude/agents/a.md", agent.replace("node", "sly"));
-    world.run("scan").exits(1).says("1 of 1");
+    world
+        .run("scan")
+        .exits(1)
+        .says("The server is not approved");
 }
 
 #[test]
