@@ -1,6 +1,6 @@
 use mcpgate_broker::Permit;
 
-fn build(call: Box<mcpgate_broker::Call>) -> Permit {
+fn build(call: mcpgate_broker::Call) -> Permit {
     Permit { call, decider: mcpgate_broker::Decider::Nobody }
 }
 
